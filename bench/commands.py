@@ -22,8 +22,8 @@ import soundfile
 from reading import RATE, write_large
 from timing import print_header, print_row
 
-from gearsift.edge.bundle.archive import read_bundle
 from gearsift.edge.kernels import instruction_sets
+from gearsift.edge.model.bundle.archive import read_bundle
 
 GEARSIFT = str(Path(sys.executable).with_name("gearsift"))
 MAIN_RECIPES = (

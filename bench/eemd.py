@@ -10,7 +10,7 @@ from time import process_time
 import modewise
 from timing import benchmark_options, real_windows, seconds_per_call
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import eemd, instruction_sets, using_instruction_set
 
 LENGTHS = (274, 1024, 4096)

@@ -7,7 +7,7 @@ import numpy as np
 import pyemd_rs
 from timing import benchmark_options, real_windows, seconds_per_call
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import emd, instruction_sets, using_instruction_set
 
 LENGTHS = (137, 274, 1024, 4096, 20480, 48000)

@@ -15,9 +15,9 @@ import numpy as np
 
 from gearsift.edge import read
 from gearsift.edge.analysis.findings import examine
-from gearsift.edge.analysis.machine import Machine, describe
-from gearsift.edge.arrays import Float64
-from gearsift.train.simulator.choices import CONDITIONS
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.machine.drivetrain import Machine, describe
+from gearsift.train.simulator.choices import LABELS
 from gearsift.train.simulator.rig import Rig
 
 BEARING_6205 = describe({"bearing": [{"balls": 9, "ball_diameter": 7.94, "pitch_diameter": 39.04}]})
@@ -46,11 +46,11 @@ def real(folder: Path, skipped_share: float) -> Iterator[Case]:
 
 
 def generated(noises: int) -> Iterator[Case]:
-    for condition in CONDITIONS:
+    for label in LABELS:
         for serial, rpm in enumerate(range(1200, 4800, 400)):
             rig = Rig(seed=7, serial=serial, rpm=rpm)
-            samples = np.concatenate([block.samples for block in rig.run(condition, 3)], axis=1)
-            yield f"simulated {condition}", samples, rig.rate, SIMULATED, rpm
+            samples = np.concatenate([block.samples for block in rig.run(label, 3)], axis=1)
+            yield f"simulated {label}", samples, rig.rate, SIMULATED, rpm
     random = np.random.default_rng(0)
     for _ in range(noises):
         samples = random.standard_t(random.choice([3, 100]), (1, random.integers(2000, 40_000)))

@@ -22,7 +22,7 @@ from numpy.typing import NDArray
 from timing import print_header, print_row, seconds_per_call
 
 from gearsift import edge
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import indicators, instruction_sets, survey, using_instruction_set
 
 RATE = 25_600

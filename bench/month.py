@@ -18,8 +18,8 @@ from unittest.mock import patch
 import msgspec
 
 from gearsift.edge.cli.main import main as gearsift
+from gearsift.edge.core.events import Alarm
 from gearsift.edge.service.config import AlarmSettings, MotionSettings
-from gearsift.edge.service.events import Alarm
 from gearsift.edge.service.joint import Joint
 from gearsift.train.simulator.robot.shifts import DAY_S, SHIFT_S
 from gearsift.train.simulator.robot.source import RobotSettings

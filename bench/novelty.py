@@ -20,19 +20,19 @@ import soxr
 from scipy.stats import spearmanr
 
 from gearsift.edge import Diagnoser, Result
-from gearsift.edge.arrays import Float32, Int64
-from gearsift.edge.catalog.entries import Entry
-from gearsift.edge.catalog.healthy import healthy_labels
-from gearsift.edge.catalog.signal import common_signal
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.edge.novelty.bundling import WINDOW, from_recordings, learn_bundle
+from gearsift.edge.core.arrays import Float32, Int64
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.bundling import WINDOW, from_recordings, learn_bundle
 from gearsift.edge.recordings import ReadOptions
+from gearsift.edge.recordings.catalog.entries import Entry
+from gearsift.edge.recordings.catalog.healthy import healthy_labels
+from gearsift.edge.recordings.catalog.signal import common_signal
 from gearsift.edge.service.config import AlarmSettings
 from gearsift.edge.service.judging.evidence import Evidence
 from gearsift.export.assembly import assemble, model_spec
-from gearsift.train.dataset import Dataset, load_dataset
+from gearsift.train.data.dataset import Dataset, load_dataset
+from gearsift.train.data.splits import hold_out
 from gearsift.train.recipes import Recipe, find_recipe
-from gearsift.train.splits import hold_out
 from gearsift.train.training import train
 
 SETS = ("gear", "cwru", "hit", "adxl")

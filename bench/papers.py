@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from gearsift.edge.bundle.manifest import Quantization
-from gearsift.train.evaluation.results import RecipeResult
-from gearsift.train.evaluation.summary import model_name
+from gearsift.edge.model.bundle.manifest import Quantization
+from gearsift.export.evaluation.results import RecipeResult
+from gearsift.export.evaluation.summary import model_name
 
 NOISE_DB = (15.0, 12.0, 9.0, 6.0, 3.0)
 

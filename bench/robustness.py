@@ -12,8 +12,8 @@ from statistics import mean
 
 import msgspec
 
-from gearsift.edge.bundle.manifest import Score
-from gearsift.train.evaluation.results import Evaluation, RecipeResult
+from gearsift.edge.model.bundle.manifest import Score
+from gearsift.export.evaluation.results import Evaluation, RecipeResult
 
 LOADS = ("1", "2", "3")  # horsepower
 

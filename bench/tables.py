@@ -24,18 +24,18 @@ from pathlib import Path
 
 from papers import TABLES, Row
 
-from gearsift.edge.atomic import replacing
-from gearsift.edge.bundle.manifest import ModelSpec
-from gearsift.edge.catalog.healthy import healthy_labels
+from gearsift.edge.core.atomic import replacing
+from gearsift.edge.model.bundle.manifest import ModelSpec
 from gearsift.edge.recordings import ReadOptions
+from gearsift.edge.recordings.catalog.healthy import healthy_labels
 from gearsift.export.assembly import assemble, model_spec
-from gearsift.export.evaluation import conclude
+from gearsift.export.evaluation.results import RecipeResult
+from gearsift.export.evaluation.runner import conclude
+from gearsift.export.evaluation.trials import Experiment, Trial, examine, timed_training
+from gearsift.export.evaluation.workers import run_jobs, worker_count
 from gearsift.export.slimming import slim
-from gearsift.export.trials import Study, Trial, examine, timed_training
-from gearsift.train.dataset import Dataset, load_dataset
-from gearsift.train.evaluation.plans import in_folds
-from gearsift.train.evaluation.results import RecipeResult
-from gearsift.train.evaluation.workers import run_jobs, worker_count
+from gearsift.train.data.dataset import Dataset, load_dataset
+from gearsift.train.data.plans import in_folds
 from gearsift.train.recipes import Network, Recipe, find_recipe
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -85,13 +85,15 @@ class Bench:
         trials: list[Trial] = [pickle.loads(path.read_bytes()) for path in files]
         return conclude(self.study(row), trials)
 
-    def _study(self, row: Row) -> Study:
+    def _study(self, row: Row) -> Experiment:
         recipe = find_recipe(row.recipe)
         dataset = self._dataset(row.data, recipe.window)
         plan = in_folds(dataset, "time", row.folds, seed=0).with_at_most(dataset, row.max_windows)
         spec = model_spec(recipe, None, row.quantize, row.prune)
         recipe = hurried(recipe) if self._quick else recipe
-        return Study(dataset, recipe, plan, spec, row.snrs_db, healthy_labels(dataset.labels, None))
+        return Experiment(
+            dataset, recipe, plan, spec, row.snrs_db, healthy_labels(dataset.labels, None)
+        )
 
     def _load(self, name: str, window: object) -> Dataset:
         window_at = replace(find_recipe(None), window=window).window_at
@@ -106,7 +108,7 @@ def hurried(recipe: Recipe) -> Recipe:
     return replace(recipe, learner=learner, pool=recipe.pool and 500)
 
 
-def train_and_export(study: Study, fold: int, specs: dict[Path, ModelSpec]) -> str | None:
+def train_and_export(study: Experiment, fold: int, specs: dict[Path, ModelSpec]) -> str | None:
     """Returns what went wrong, if anything, so that one row cannot stop the others."""
     split = study.plan.splits[fold]
     try:

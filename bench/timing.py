@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 import soundfile
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 
 Input = TypeVar("Input")
 

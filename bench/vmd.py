@@ -14,7 +14,7 @@ import modewise
 import numpy as np
 from timing import benchmark_options, real_windows, seconds_per_call
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import instruction_sets, using_instruction_set, vmd
 
 LENGTHS = (1024, 3000, 12000, 48000)

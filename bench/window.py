@@ -15,10 +15,10 @@ from scipy.special import softmax
 from timing import seconds_per_call
 
 from gearsift.edge import Diagnoser
-from gearsift.edge.arrays import Float64
-from gearsift.edge.bundle.manifest import ModelSpec
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import instruction_sets, using_instruction_set
-from gearsift.edge.runtimes.onnx import import_onnxruntime
+from gearsift.edge.model.bundle.manifest import ModelSpec
+from gearsift.edge.model.runtimes.onnx import import_onnxruntime
 from gearsift.export.assembly import assemble
 from gearsift.train.runs import load_run
 from support.msemd_reference import msemd_reference

@@ -7,19 +7,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gearsift.edge.diagnosis.diagnoser import Diagnoser
-    from gearsift.edge.diagnosis.result import Result
-    from gearsift.edge.errors import InputError
+    from gearsift.edge.core.errors import InputError
+    from gearsift.edge.core.results import Result
     from gearsift.edge.kernels import eemd, emd, vmd
+    from gearsift.edge.model.diagnoser import Diagnoser
     from gearsift.edge.recordings import Recording, read
 
 __all__ = ["Diagnoser", "InputError", "Recording", "Result", "eemd", "emd", "read", "vmd"]
 
 _HOMES = {
-    "Diagnoser": "diagnosis.diagnoser",
-    "InputError": "errors",
+    "Diagnoser": "model.diagnoser",
+    "InputError": "core.errors",
     "Recording": "recordings",
-    "Result": "diagnosis.result",
+    "Result": "core.results",
     "eemd": "kernels",
     "emd": "kernels",
     "read": "recordings",

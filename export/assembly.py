@@ -6,12 +6,18 @@ from importlib.metadata import version
 import numpy as np
 from msgspec.structs import replace
 
-from gearsift.edge import runtimes
-from gearsift.edge.bundle.archive import Bundle
-from gearsift.edge.bundle.manifest import Manifest, Measured, ModelFormat, ModelSpec, Quantization
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.errors import InputError
-from gearsift.edge.novelty.distance import mean_distances
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.model import runtimes
+from gearsift.edge.model.bundle.archive import Bundle
+from gearsift.edge.model.bundle.manifest import (
+    Manifest,
+    Measured,
+    ModelFormat,
+    ModelSpec,
+    Quantization,
+)
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.novelty.distance import mean_distances
 from gearsift.export.confidence import fit_temperature
 from gearsift.export.convert import convert
 from gearsift.export.references import choose_references

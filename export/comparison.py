@@ -1,10 +1,10 @@
 """A run beside the bundle made from it."""
 
-from gearsift.edge.bundle.archive import Bundle
-from gearsift.edge.bundle.manifest import Measured
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.latency import measure_latency
-from gearsift.train.evaluation.summary import model_name
+from gearsift.edge.model.bundle.archive import Bundle
+from gearsift.edge.model.bundle.manifest import Measured
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.latency import measure_latency
+from gearsift.export.evaluation.summary import model_name
 from gearsift.train.runs import Run
 from gearsift.train.tables import table
 

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_softmax
 
-from gearsift.edge.arrays import Float32, Int64
+from gearsift.edge.core.arrays import Float32, Int64
 
 _TEMPERATURES = np.geomspace(0.1, 30, 241)
 

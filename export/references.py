@@ -4,12 +4,12 @@ from itertools import islice
 
 import numpy as np
 
-from gearsift.edge.bundle.archive import References
-from gearsift.edge.bundle.verification import deviation
-from gearsift.edge.errors import InputError
-from gearsift.edge.frontends import FrontEnd
-from gearsift.edge.runtimes import Runtime
-from gearsift.train.tiles import Examples
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.dsp.frontends import FrontEnd
+from gearsift.edge.model.bundle.archive import References
+from gearsift.edge.model.runtimes import Runtime
+from gearsift.edge.model.verification import deviation
+from gearsift.train.data.examples import Examples
 
 _COUNT = 8
 _CANDIDATES = 256

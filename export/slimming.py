@@ -8,9 +8,9 @@ import torch
 from torch import nn
 
 from gearsift.export.pruning import prune
-from gearsift.train.feeding import Feed
+from gearsift.train.data.pool import Pool
+from gearsift.train.feeding import EpochFeatures
 from gearsift.train.fitting import fit
-from gearsift.train.pool import Pool
 from gearsift.train.recipes import find_recipe
 from gearsift.train.runs import Run
 
@@ -31,7 +31,9 @@ def slim(run: Run, network: nn.Module, fraction: float) -> nn.Module:
     if recipe.pool:
         every = np.arange(len(source.classes))
         source = Pool.compute(source, every, front_end.extractor(length), recipe.pool).extracted
-    draw = partial(Feed(recipe, source, record.signal, rng).draw, front_end.finisher(length))
+    draw = partial(
+        EpochFeatures(recipe, source, record.signal, rng).draw, front_end.finisher(length)
+    )
     validation = run.validation.through(front_end.transform(length), record.signal)
     fit(pruned, record.schedule, draw, validation)
     return pruned

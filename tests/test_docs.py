@@ -8,8 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from gearsift.edge.analysis.machine import load_machine
 from gearsift.edge.cli.main import build_parser
+from gearsift.edge.machine.drivetrain import load_machine
 from gearsift.edge.service.config import load_config
 from support.signals import vibration, write_wav
 

@@ -4,14 +4,14 @@ import math
 
 import numpy as np
 
-from gearsift.edge.arrays import Int64
-from gearsift.edge.blocks import same_speed
-from gearsift.edge.bundle.manifest import Learned
-from gearsift.edge.catalog.entries import Entry
-from gearsift.edge.novelty.fitting import CLASS_MARGIN, NEVER_HELD_BACK, fit
-from gearsift.edge.novelty.signature import Signature
-from gearsift.train.dataset import Dataset
-from gearsift.train.splits import Split
+from gearsift.edge.core.arrays import Int64
+from gearsift.edge.core.blocks import same_speed
+from gearsift.edge.dsp.signature import Signature
+from gearsift.edge.model.bundle.manifest import Learned
+from gearsift.edge.model.novelty.fitting import CLASS_MARGIN, NEVER_HELD_BACK, fit
+from gearsift.edge.recordings.catalog.entries import Entry
+from gearsift.train.data.dataset import Dataset
+from gearsift.train.data.splits import Split
 
 _MOST_WINDOWS = 1500  # of one class
 _CHUNK = 2**20  # samples transformed at a time

@@ -5,20 +5,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.arrays import Float32, Float64
-from gearsift.edge.bundle.manifest import SignalSpec
-from gearsift.edge.frontends import Transform
+from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.frontends import Transform
+from gearsift.train.data.examples import Examples, WindowSet
 from gearsift.train.recipes import Recipe
-from gearsift.train.tiles import Examples, Tiles
 
 _AUGMENTED_AT_ONCE = 32  # windows: few enough to stay in cache, and to share a change of speed
 
 
-class Feed:
-    """A recipe with a pool is given the pool's tiles, which are already extracted."""
+class EpochFeatures:
+    """A recipe with a pool is given the pool's windows, which are already extracted."""
 
     def __init__(
-        self, recipe: Recipe, source: Tiles, signal: SignalSpec, rng: np.random.Generator
+        self, recipe: Recipe, source: WindowSet, signal: SignalSpec, rng: np.random.Generator
     ) -> None:
         self._source, self._signal, self._rng = source, signal, rng
         self._extract = np.asarray if recipe.pool else recipe.front_end.extractor(signal.window)

@@ -7,13 +7,13 @@ from collections.abc import Callable
 import torch
 from torch import nn
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.bundle.manifest import Record
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.versions import Record
+from gearsift.train.data.examples import Examples
 from gearsift.train.networks.blocks import Scheduled
 from gearsift.train.recipes import Schedule
 from gearsift.train.scoring import score
-from gearsift.train.tiles import Examples
 
 _WARM_UP_SHARE = 0.1  # of the steps; a cosine takes the learning rate down over the rest
 _PREDICTION_BATCH = 256

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from gearsift.edge import runtimes
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.model import runtimes
+from gearsift.train.data.examples import Examples
 from gearsift.train.recipes import Forest
-from gearsift.train.tiles import Examples
 
 _SMALLEST_LEAF = 2  # windows; overlapping ones are near copies of each other
 _VOTE_FLOOR = 1e-4  # keeps the logarithm of a class that no tree chose finite

@@ -21,20 +21,21 @@ import numpy as np
 import torch
 from torch import nn
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.atomic import replacing
-from gearsift.edge.bundle.manifest import ClassifierSpec, Measured, Record, SignalSpec
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.errors import InputError
-from gearsift.edge.versions import decode_versioned
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.atomic import replacing
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.core.versions import Record, decode_versioned
+from gearsift.edge.model.bundle.manifest import ClassifierSpec, Measured
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.train.data.examples import Examples, WindowSet
 from gearsift.train.fitting import Epoch, predict
 from gearsift.train.forest import GrownForest
 from gearsift.train.recipes import Forest, Schedule, find_recipe
-from gearsift.train.tiles import Examples, Tiles
 
 FORMAT_VERSION = 1
 _RECORD = "run.json"
-_PARTS = {"training": Tiles, "validation": Examples, "test": Examples}
+_PARTS = {"training": WindowSet, "validation": Examples, "test": Examples}
 _ID_BYTES = 6
 
 
@@ -63,7 +64,7 @@ class RunRecord(Record, frozen=True, kw_only=True):
 class Run:
     record: RunRecord
     model: nn.Module | GrownForest  # a network is on the CPU, in evaluation mode
-    training: Tiles
+    training: WindowSet
     validation: Examples
     test: Examples
 

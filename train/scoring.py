@@ -5,11 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.arrays import Int64
-from gearsift.edge.bundle.manifest import Score
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.train.tiles import Examples
+from gearsift.edge.core.arrays import Int64
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.bundle.manifest import Score
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.train.data.examples import Examples
 
 _NO_LABEL = -1
 _CHUNK = 2**20  # samples widened to float64 at a time

@@ -5,8 +5,8 @@ import logging
 import numpy as np
 from msgspec.structs import replace
 
-from gearsift.edge.frontends import EmdIndicators, FrontEnd
-from gearsift.train.tiles import Examples
+from gearsift.edge.dsp.frontends import EmdIndicators, FrontEnd
+from gearsift.train.data.examples import Examples
 
 _LEAST_GAIN = 0.01  # an indicator's share of all the information gained
 # One tree stops at the first indicator that separates its sample, and passes over others just as

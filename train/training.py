@@ -7,23 +7,23 @@ import numpy as np
 import torch
 from torch import nn
 
-from gearsift.edge.arrays import Int64
-from gearsift.edge.bundle.manifest import ClassifierSpec, Measured
-from gearsift.edge.diagnosis.checks import IDLE_SHARE, window_power
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.frontends import FrontEnd
-from gearsift.train.dataset import Dataset
+from gearsift.edge.core.arrays import Int64
+from gearsift.edge.dsp.frontends import FrontEnd
+from gearsift.edge.dsp.quality import IDLE_SHARE, window_power
+from gearsift.edge.model.bundle.manifest import ClassifierSpec, Measured
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.train.data.dataset import Dataset
+from gearsift.train.data.examples import Examples, WindowSet
+from gearsift.train.data.pool import Pool
+from gearsift.train.data.splits import Split
 from gearsift.train.familiarity import learn_classes
-from gearsift.train.feeding import Feed
+from gearsift.train.feeding import EpochFeatures
 from gearsift.train.fitting import Epoch, fit
 from gearsift.train.forest import GrownForest, grow
-from gearsift.train.pool import Pool
 from gearsift.train.recipes import Forest, Recipe
 from gearsift.train.runs import Run, RunRecord, Span, logits_of
 from gearsift.train.scoring import measure
 from gearsift.train.selection import select_features
-from gearsift.train.splits import Split
-from gearsift.train.tiles import Examples, Tiles
 
 # Overlapping draws, so that a loss of one point is many windows even when recordings are short.
 _VALIDATION_WINDOWS = 1500
@@ -36,7 +36,7 @@ def compute_pool(dataset: Dataset, recipe: Recipe, part: Int64) -> Pool | None:
     if recipe.pool is None:
         return None
     extract = recipe.front_end.extractor(dataset.signal.window)
-    return Pool.compute(dataset.tiles(part), part, extract, recipe.pool)
+    return Pool.compute(dataset.window_set(part), part, extract, recipe.pool)
 
 
 def train(
@@ -49,12 +49,14 @@ def train(
 ) -> Run:
     rng = np.random.default_rng(seed)
     torch.manual_seed(seed)
-    training = dataset.tiles(split.train)
-    validation = dataset.tiles(split.validation).sample(_VALIDATION_WINDOWS, rng)
+    training = dataset.window_set(split.train)
+    validation = dataset.window_set(split.validation).sample(_VALIDATION_WINDOWS, rng)
     length = dataset.signal.window
 
     pool = pool or compute_pool(dataset, recipe, split.train)
-    feed = Feed(recipe, pool.within(split.train) if pool else training, dataset.signal, rng)
+    feed = EpochFeatures(
+        recipe, pool.within(split.train) if pool else training, dataset.signal, rng
+    )
     sample = feed.sample(_FITTING_WINDOWS)
     front_end: FrontEnd = recipe.front_end
     if recipe.selects_features:
@@ -104,11 +106,11 @@ def _learn(
     return network, fit(network, recipe.learner.schedule, draw, validation)
 
 
-def _idle_rms(tiles: Tiles) -> float:
-    levels = np.sqrt(window_power(tiles.windows))
+def _idle_rms(window_set: WindowSet) -> float:
+    levels = np.sqrt(window_power(window_set.windows))
     return IDLE_SHARE * min(
-        float(np.percentile(levels[tiles.classes == number], _QUIET_PERCENTILE))
-        for number in np.unique(tiles.classes)
+        float(np.percentile(levels[window_set.classes == number], _QUIET_PERCENTILE))
+        for number in np.unique(window_set.classes)
     )
 
 

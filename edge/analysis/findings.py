@@ -6,10 +6,10 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from gearsift.edge.analysis.machine import MOTOR, Machine, Tone
-from gearsift.edge.analysis.result import Finding, Line
-from gearsift.edge.analysis.spectra import Spectra, envelope_spectra, fast_length, spectrum
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.results import Finding, Line
+from gearsift.edge.dsp.spectra import Spectra, envelope_spectra, fast_length, spectrum
+from gearsift.edge.machine.drivetrain import MOTOR, Machine, Tone
 
 HARMONICS = np.arange(1.0, 7.0)
 _FEWEST_REPEATS = 8  # of a defect's impact

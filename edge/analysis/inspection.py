@@ -7,16 +7,16 @@ from msgspec.structs import replace
 
 from gearsift.edge.analysis.findings import Examination, examine
 from gearsift.edge.analysis.levels import Levels
-from gearsift.edge.analysis.machine import Machine
 from gearsift.edge.analysis.modes import Modes, decompose
 from gearsift.edge.analysis.notes import notes_on
 from gearsift.edge.analysis.result import Channel, Frequency, Inspection, Peak
-from gearsift.edge.analysis.spectra import FEWEST_SAMPLES, Spectra
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import Block
-from gearsift.edge.errors import InputError
-from gearsift.edge.pieces import piece_length, pieces
-from gearsift.edge.progress import progress
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Block
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.progress import progress
+from gearsift.edge.dsp.pieces import piece_length, pieces
+from gearsift.edge.dsp.spectra import FEWEST_SAMPLES, Spectra
+from gearsift.edge.machine.drivetrain import Machine
 from gearsift.edge.recordings import ReadOptions, open_recording
 
 MAX_CHANNELS = 64

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from gearsift.edge import units
 from gearsift.edge.analysis.result import Channel
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core import units
+from gearsift.edge.core.arrays import Float64
 
 VELOCITY_BAND_HZ = (10.0, 1000.0)  # as in ISO 20816
 _SHORTEST_FRAME_S = 0.2  # two cycles at the band's lower edge

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gearsift.edge.analysis.result import Mode
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.kernels import emd, vmd
 
 _LENGTH = 8192  # samples

@@ -5,13 +5,13 @@ from collections.abc import Iterator
 
 from gearsift.edge.analysis.findings import least_rate, least_seconds
 from gearsift.edge.analysis.levels import VELOCITY_BAND_HZ
-from gearsift.edge.analysis.machine import Machine
 from gearsift.edge.analysis.result import Inspection
-from gearsift.edge.analysis.spectra import FEWEST_SAMPLES
 from gearsift.edge.analysis.wording import listed, named
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.dsp.pieces import piece_length
+from gearsift.edge.dsp.spectra import FEWEST_SAMPLES
 from gearsift.edge.kernels import Survey, survey
-from gearsift.edge.pieces import piece_length
+from gearsift.edge.machine.drivetrain import Machine
 
 _CLIPPED_SHARE = 0.002
 

@@ -2,26 +2,7 @@
 
 import msgspec
 
-
-class Line(msgspec.Struct, frozen=True, omit_defaults=True):
-    n: int  # which harmonic it is, or stands beside
-    hz: float
-    db: float  # above the noise floor
-    offset: int = 0  # of a sideband, in spacings
-
-
-class Finding(msgspec.Struct, frozen=True, kw_only=True):
-    part: str
-    component: str
-    hz: float  # as measured
-    order: float  # per turn of the motor
-    strength_db: float  # mean over the harmonics sought, a missing one counting 0
-    channel: str
-    band_hz: tuple[float, float]  # whose envelope shows it best
-    harmonics: list[Line]
-    sidebands: list[Line]
-    sideband_hz: float | None
-    alike: list[tuple[str, str]] = []  # components and parts that would give the same lines
+from gearsift.edge.core.results import Finding
 
 
 class Peak(msgspec.Struct, frozen=True):

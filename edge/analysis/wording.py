@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from gearsift.edge.analysis.result import Channel, Finding, Inspection
+from gearsift.edge.analysis.result import Channel, Inspection
+from gearsift.edge.core.results import Finding
 
 _WEAK_DB = 10  # a sound machine can come near it
 _PARTS = {

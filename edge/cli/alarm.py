@@ -14,7 +14,7 @@ import re
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 

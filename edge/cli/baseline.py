@@ -21,11 +21,11 @@ from gearsift.edge.cli.options import (
     read_options,
     whole_number,
 )
-from gearsift.edge.errors import InputError, SensorError, about
-from gearsift.edge.limits import MAX_WINDOW, MIN_BASELINE_WINDOW
+from gearsift.edge.core.errors import InputError, SensorError, about
+from gearsift.edge.core.limits import MAX_WINDOW, MIN_BASELINE_WINDOW
 
 if TYPE_CHECKING:
-    from gearsift.edge.bundle.archive import AnyBundle
+    from gearsift.edge.model.bundle.archive import AnyBundle
 
 _SECONDS = 60.0
 
@@ -60,8 +60,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gearsift.edge.bundle.archive import check_bundle_path, read_bundle, write_bundle
-    from gearsift.edge.bundle.manifest import Manifest
+    from gearsift.edge.model.bundle.archive import check_bundle_path, read_bundle, write_bundle
+    from gearsift.edge.model.bundle.manifest import Manifest
 
     if bool(args.data) == bool(args.config):
         raise InputError("give either DATA or --config; see 'gearsift baseline --help'")
@@ -82,9 +82,9 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _read(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
-    from gearsift.edge.catalog.healthy import list_healthy
-    from gearsift.edge.catalog.signal import common_signal
-    from gearsift.edge.novelty.bundling import WINDOW, from_recordings, learn_bundle
+    from gearsift.edge.model.bundling import WINDOW, from_recordings, learn_bundle
+    from gearsift.edge.recordings.catalog.healthy import list_healthy
+    from gearsift.edge.recordings.catalog.signal import common_signal
 
     entries = [
         replace(entry, rpm=args.rpm) if entry.rpm is None else entry
@@ -96,9 +96,9 @@ def _read(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
 
 
 def _listen(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
-    from gearsift.edge.catalog.signal import signal_like
     from gearsift.edge.cli.record import choose_joint
-    from gearsift.edge.novelty.bundling import WINDOW, from_stream, learn_bundle
+    from gearsift.edge.model.bundling import WINDOW, from_stream, learn_bundle
+    from gearsift.edge.recordings.catalog.signal import signal_like
     from gearsift.edge.service.config import load_config
     from gearsift.edge.service.intake.channels import pick
     from gearsift.edge.service.intake.hearing import hearing

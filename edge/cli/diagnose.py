@@ -14,8 +14,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from gearsift.edge.cli.options import add_read_options, positive_number, read_options
-from gearsift.edge.errors import InputError
-from gearsift.edge.progress import progress
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.progress import progress
 
 log = logging.getLogger(__name__)
 
@@ -33,9 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from gearsift.edge.diagnosis.diagnoser import Diagnoser
-    from gearsift.edge.diagnosis.result import Result
-    from gearsift.edge.diagnosis.summary import summarize
+    from gearsift.edge.core.results import Result
+    from gearsift.edge.model.diagnoser import Diagnoser
+    from gearsift.edge.model.summary import summarize
 
     diagnoser = Diagnoser.load(args.bundle)
     options = read_options(args)

@@ -11,8 +11,8 @@ import argparse
 import logging
 from pathlib import Path
 
-from gearsift.edge.atomic import check_replaceable
 from gearsift.edge.cli.options import add_read_options, number_between, read_options
+from gearsift.edge.core.atomic import check_replaceable
 
 log = logging.getLogger(__name__)
 
@@ -32,15 +32,15 @@ def run(args: argparse.Namespace) -> int:
     import msgspec
 
     from gearsift.edge.analysis.inspection import inspect_file
-    from gearsift.edge.analysis.machine import Machine, load_machine
     from gearsift.edge.analysis.wording import summary
+    from gearsift.edge.machine.drivetrain import Machine, load_machine
 
     machine = load_machine(args.machine) if args.machine else Machine()
     if args.report:
         check_replaceable(args.report, ".html", ".htm")
     study = inspect_file(args.file, read_options(args), machine, args.rpm)
     if args.report:
-        from gearsift.edge.analysis.report import write_report
+        from gearsift.edge.pages.inspection import write_report
 
         write_report(args.report, study)
         log.info("wrote %s", args.report)

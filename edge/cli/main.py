@@ -15,7 +15,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from typing import NoReturn
 
-from gearsift.edge.errors import InputError, NotYetError, SelfTestError
+from gearsift.edge.core.errors import InputError, NotYetError, SelfTestError
 
 _GATEWAY_COMMANDS = {
     name: f"gearsift.edge.cli.{name}"

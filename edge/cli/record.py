@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gearsift.edge.cli.options import number_between
-from gearsift.edge.errors import InputError, SensorError, about
+from gearsift.edge.core.errors import InputError, SensorError, about
 
 if TYPE_CHECKING:
     from gearsift.edge.service.config import Config, JointConfig
@@ -43,11 +43,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gearsift.edge.capture.manifest import check_folder, check_text
-    from gearsift.edge.capture.recorder import Recorder
+    from gearsift.edge.recordings.capture.manifest import check_folder, check_text
     from gearsift.edge.service.config import load_config
     from gearsift.edge.service.intake.channels import pick
     from gearsift.edge.service.intake.hearing import hearing
+    from gearsift.edge.service.recorder import Recorder
 
     check_text("--label", args.label)
     if args.group is not None:

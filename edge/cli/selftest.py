@@ -33,7 +33,7 @@ def run(args: argparse.Namespace) -> int:
 
         tests = self_test_gateway(load_config(args.config), args.budget_ms)
     else:
-        from gearsift.edge.diagnosis.selftest import self_test
+        from gearsift.edge.model.selftest import self_test
 
         tests = iter([self_test(args.bundle, args.budget_ms)])
 

@@ -15,7 +15,7 @@ import shlex
 import sys
 from pathlib import Path
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 log = logging.getLogger(__name__)
 
@@ -45,9 +45,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    from gearsift.edge.install.files import write_files
-    from gearsift.edge.install.interpreter import find_installation
     from gearsift.edge.service.config import SYSTEM_CONFIG
+    from gearsift.edge.service.install.files import write_files
+    from gearsift.edge.service.install.interpreter import find_installation
 
     installation = find_installation(Path(sys.executable))
     gearsift = shlex.quote(str(installation.script))

@@ -12,13 +12,13 @@ import logging
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gearsift.edge.atomic import check_writable, replacing
 from gearsift.edge.cli.options import whole_number
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.atomic import check_writable, replacing
+from gearsift.edge.core.errors import InputError
 
 if TYPE_CHECKING:
-    from gearsift.edge.history.overview import Overview
-    from gearsift.edge.history.reader import HistoryReader
+    from gearsift.edge.pages.overview import Overview
+    from gearsift.edge.store.reader import HistoryReader
 
 log = logging.getLogger(__name__)
 
@@ -56,9 +56,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from gearsift.edge.history.overview import take_overview
-    from gearsift.edge.history.reader import HistoryReader
+    from gearsift.edge.pages.overview import take_overview
     from gearsift.edge.service.config import SYSTEM_CONFIG, load_config
+    from gearsift.edge.store.reader import HistoryReader
 
     if (args.waveform is None) != (args.out is None):
         raise InputError("--waveform and --out go together: give both")
@@ -75,13 +75,13 @@ def run(args: argparse.Namespace) -> int:
     if args.waveform:
         _save_waveform(HistoryReader(config.state_dir), args.waveform, args.out)
     if args.csv:
-        from gearsift.edge.history.fleet import open_gateways, rank
-        from gearsift.edge.history.fleet_report import write_ranking_csv
+        from gearsift.edge.pages.fleet import write_ranking_csv
+        from gearsift.edge.store.fleet import open_gateways, rank
 
         write_ranking_csv(args.csv, rank(open_gateways([config.state_dir])))
         log.info("wrote %s", args.csv)
     if args.report:
-        from gearsift.edge.history.report import write_report
+        from gearsift.edge.pages.gateway import write_report
 
         write_report(args.report, config, overview)
         log.info("wrote %s", args.report)
@@ -95,8 +95,8 @@ def run(args: argparse.Namespace) -> int:
 def _run_on_copies(args: argparse.Namespace) -> int:
     import msgspec
 
-    from gearsift.edge.history import fleet_report
-    from gearsift.edge.history.fleet import open_gateways, rank
+    from gearsift.edge.pages import fleet as fleet_report
+    from gearsift.edge.store.fleet import open_gateways, rank
 
     if args.config:
         raise InputError("--config would be ignored beside a history: name its state folder too")
@@ -121,7 +121,7 @@ def _run_on_copies(args: argparse.Namespace) -> int:
 
 
 def _lines(overview: "Overview") -> list[str]:
-    from gearsift.edge.history.overview import JOINT_HEADINGS, moment, title, wording
+    from gearsift.edge.pages.overview import JOINT_HEADINGS, moment, title, wording
 
     lines = [overview.headline]
     if overview.joints:

@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels._native import ffi, lib
 from gearsift.edge.kernels.boundary import FLOAT32, FLOATS, pointer_to, real_array, refusal
 from gearsift.edge.kernels.isa import current_isa

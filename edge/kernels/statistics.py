@@ -5,7 +5,7 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels._native import lib
 from gearsift.edge.kernels.boundary import DOUBLES, pointer_to, real_array, refusal
 from gearsift.edge.kernels.isa import current_isa

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from gearsift.edge.service.events import Alarm, Event
+from gearsift.edge.core.events import Alarm, Event
 from gearsift.edge.service.intake.motion import Motion
 
 

@@ -10,10 +10,10 @@ from typing import Any
 import gpiod
 from gpiod.line import Bias, Direction, Value
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Event
 from gearsift.edge.outputs.base import Output, OutputContext
 from gearsift.edge.outputs.settings import DigitalInputSettings, LineSettings
-from gearsift.edge.service.events import Event
 
 # Polled, as many lines have no interrupt, and only a read shows that the device is still there.
 _POLL_S = 0.01

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from time import monotonic
 
-from gearsift.edge.errors import InputError, NotYetError
+from gearsift.edge.core.errors import InputError, NotYetError
+from gearsift.edge.core.events import Event, Status
 from gearsift.edge.outputs.base import Output
-from gearsift.edge.service.events import Event, Status
 
 STALE_S = 3.0  # six statuses missed
 

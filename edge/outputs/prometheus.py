@@ -9,10 +9,10 @@ from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, MetricsHandler
 
+from gearsift.edge.core.events import JointStatus, Status
 from gearsift.edge.outputs.base import OutputContext
 from gearsift.edge.outputs.listener import Listener, binding, is_valid
 from gearsift.edge.outputs.states import STATES, is_unacknowledged, shown_state
-from gearsift.edge.service.events import JointStatus, Status
 
 _CLIENT_TIMEOUT_S = 10  # a silent client must not keep its thread
 _POLL_S = 0.2  # how long closing may take

@@ -10,9 +10,9 @@ from typing import Annotated, Literal
 
 import msgspec
 
-from gearsift.edge.errors import InputError, about, needs_extra
+from gearsift.edge.core.errors import InputError, about, needs_extra
+from gearsift.edge.core.settings import Port, Settings
 from gearsift.edge.outputs.base import Output, OutputContext
-from gearsift.edge.settings import Port, Settings
 
 Routine = Annotated[int, msgspec.Meta(ge=0, le=65_535)]  # fits a Modbus register
 _Text = Annotated[str, msgspec.Meta(min_length=1, max_length=1024)]

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from gearsift.edge.service.events import JointStatus, State
+from gearsift.edge.core.events import JointStatus, State
 
 STATES: tuple[str, ...] = (
     *(s for literal in get_args(State) for s in get_args(literal)),

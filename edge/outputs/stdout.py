@@ -12,8 +12,8 @@ from contextlib import suppress
 
 import msgspec
 
+from gearsift.edge.core.events import Alarm, Event, Judged, StateChange, Summary
 from gearsift.edge.outputs.base import Output
-from gearsift.edge.service.events import Alarm, Event, Judged, StateChange, Summary
 
 # A line is queued while fewer bytes than this are waiting, which keeps room for those that matter.
 _WINDOW_LIMIT = 2 * 2**20

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gearsift.edge import units
-from gearsift.edge.arrays import Float64
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.clock import epoch_unit
 from gearsift.edge.recordings.contents import Column, listing
 
@@ -22,13 +22,13 @@ _COUNTER = re.compile(r"index|idx|row|date|year|month|day|hours?|minutes?", re.I
 _SURE_RAMP = 64  # rows; fewer may rise by chance, so they count only in the first column
 
 
-class Choice(NamedTuple):
+class Selection(NamedTuple):
     positions: list[int]  # of the chosen channels among the file's columns
     channels: list[Column]  # the same channels, each with a name
     clock: int | None  # position of the column that times them
 
 
-def choose(columns: Sequence[Column], wanted: Sequence[str | int] | None) -> Choice:
+def choose(columns: Sequence[Column], wanted: Sequence[str | int] | None) -> Selection:
     clocks = [at for at in range(len(columns)) if _is_clock(columns, at)]
     if clocks and _is_frequency(columns[clocks[0]]):
         raise InputError("holds a spectrum, not a recording: export the time waveform instead")
@@ -60,7 +60,7 @@ def choose(columns: Sequence[Column], wanted: Sequence[str | int] | None) -> Cho
             raise InputError(
                 f"its channels differ in length or timing: choose with --channel from {_show(menu)}"
             )
-    return Choice(positions, [menu[number] for number in numbers], timers[0])
+    return Selection(positions, [menu[number] for number in numbers], timers[0])
 
 
 def _is_ramp(values: Float64) -> bool:

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gearsift.edge import units
-from gearsift.edge.arrays import Float64, Int64
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.arrays import Float64, Int64
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import rates
 from gearsift.edge.recordings.rates import Rate
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gearsift.edge import units
-from gearsift.edge.arrays import Float64
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.rates import Rate
 
 MAX_COLUMNS = 1024

@@ -4,7 +4,7 @@ from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 
-from gearsift.edge.errors import InputError, needs_extra
+from gearsift.edge.core.errors import InputError, needs_extra
 from gearsift.edge.recordings.contents import Contents
 
 _BY_SIGNATURE = {

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from decimal import Decimal
 
-from gearsift.edge import units
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import rates
 from gearsift.edge.recordings.contents import Column, stated_unit
 from gearsift.edge.recordings.layout import NUMBER, STAMP, TEXT, Layout, kind_of, kinds_of

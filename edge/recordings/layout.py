@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from gearsift.edge import units
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.contents import check_width
 from gearsift.edge.recordings.text import split_cells
 

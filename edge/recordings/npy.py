@@ -12,7 +12,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.contents import Contents, check_loadable, check_width
 from gearsift.edge.recordings.text import split_heading
 from gearsift.edge.recordings.variables import Series, from_series, from_variables

@@ -5,7 +5,7 @@ from bisect import bisect
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 MAX_RATE = 1e8  # Hz
 SLOWEST_LIKELY = 100.0  # Hz; with no unit stated, less is likelier to be kHz or a step in ms

@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from gearsift.edge import units
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import formats, rates
 from gearsift.edge.recordings.channels import choose
 from gearsift.edge.recordings.clock import Clock

@@ -15,8 +15,8 @@ from pathlib import Path
 import msgspec
 import numpy as np
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.contents import Chunk
 from gearsift.edge.recordings.header import STEP_KEY, UNIT_KEY
 from gearsift.edge.recordings.layout import (

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TextIO
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import header
 from gearsift.edge.recordings.contents import Chunk, Contents
 from gearsift.edge.recordings.layout import NUMBER, STAMP, TEXT, find_layout, kinds_of

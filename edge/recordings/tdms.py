@@ -15,8 +15,8 @@ from nptdms.common import toc_properties
 from nptdms.log import log_manager
 from numpy.typing import NDArray
 
-from gearsift.edge import units
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import rates
 from gearsift.edge.recordings.contents import Contents, stated_unit
 from gearsift.edge.recordings.text import split_heading

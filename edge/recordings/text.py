@@ -5,8 +5,8 @@ import re
 from pathlib import Path
 from typing import TextIO
 
-from gearsift.edge import units
-from gearsift.edge.errors import InputError
+from gearsift.edge.core import units
+from gearsift.edge.core.errors import InputError
 
 _ENCODINGS = ["utf_8", "utf_16", "utf_32", "cp1252"]
 _BRACKETED = re.compile(r"(.*?)\s*[(\[\uff08]([^(\[]*)[)\]\uff09]")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pyuff
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import rates
 from gearsift.edge.recordings.contents import Contents, check_loadable, stated_unit
 from gearsift.edge.recordings.variables import Series, from_series

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import rates
 from gearsift.edge.recordings.contents import (
     CHUNK_VALUES,

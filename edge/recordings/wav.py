@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.contents import Chunk, Column, Contents
 from gearsift.edge.recordings.rates import Rate
 

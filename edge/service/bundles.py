@@ -8,9 +8,9 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.selftest import self_test
-from gearsift.edge.errors import InputError, SelfTestError
+from gearsift.edge.core.errors import InputError, SelfTestError
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.selftest import self_test
 from gearsift.edge.service.config import Config, load_config
 from gearsift.edge.service.intake.feed import Feed
 from gearsift.edge.service.joint import Joint

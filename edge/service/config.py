@@ -7,9 +7,9 @@ from typing import Annotated, Any
 
 import msgspec
 
-from gearsift.edge.analysis.machine import Machine, load_machine
-from gearsift.edge.errors import InputError, about
-from gearsift.edge.history.settings import HistorySettings
+from gearsift.edge.core.errors import InputError, about
+from gearsift.edge.core.settings import Name, Positive, Seconds, Settings, convert, read_toml
+from gearsift.edge.machine.drivetrain import Machine, load_machine
 from gearsift.edge.outputs.settings import (
     DigitalInputSettings,
     ModbusSettings,
@@ -18,9 +18,9 @@ from gearsift.edge.outputs.settings import (
     PrometheusSettings,
     StdoutSettings,
 )
-from gearsift.edge.settings import Name, Positive, Seconds, Settings, convert, read_toml
 from gearsift.edge.sources.base import SourceSettings
 from gearsift.edge.sources.registry import settings_class
+from gearsift.edge.store.settings import HistorySettings
 
 SYSTEM_CONFIG = Path("/etc/gearsift/gearsift.toml")
 SYSTEM_STATE = Path("/var/lib/gearsift")

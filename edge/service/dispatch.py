@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from gearsift.edge.history.store import History
+from gearsift.edge.core.events import Alarm, Event, Status
 from gearsift.edge.outputs.base import Output
-from gearsift.edge.service.events import Alarm, Event, Status
+from gearsift.edge.store.history import History
 
 _BACKLOG = 256  # events; it fills only while the disk hangs
 _ALARM_BACKLOG = 10_000

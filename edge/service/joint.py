@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterable, Sequence
 
 from msgspec.structs import replace
 
-from gearsift.edge.bundle.manifest import SignalSpec
-from gearsift.edge.diagnosis.windows import Windows, too_short
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Alarm, Event, JointStatus
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.windows import Windows, too_short
 from gearsift.edge.service.alarming import wording
 from gearsift.edge.service.alarming.alarms import Alarms
 from gearsift.edge.service.alarming.coverage import Coverage
 from gearsift.edge.service.alarming.suspects import with_findings
 from gearsift.edge.service.alarming.waveforms import KEPT_S, Waveforms
 from gearsift.edge.service.config import JointConfig, Tables
-from gearsift.edge.service.events import Alarm, Event, JointStatus
 from gearsift.edge.service.intake.feed import Feed
 from gearsift.edge.service.intake.gate import Gate
 from gearsift.edge.service.intake.inbox import Delivery

@@ -9,13 +9,12 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from queue import SimpleQueue
 
-from gearsift.edge.errors import InputError, about
-from gearsift.edge.history.store import History
+from gearsift.edge.core.errors import InputError, about
+from gearsift.edge.core.events import Alarm, Event, Judged, StateChange, Status
 from gearsift.edge.outputs.base import Output, OutputContext
 from gearsift.edge.service.bundles import Reloader, load_tested
 from gearsift.edge.service.config import Config
 from gearsift.edge.service.dispatch import Dispatcher
-from gearsift.edge.service.events import Alarm, Event, Judged, StateChange, Status
 from gearsift.edge.service.intake.feed import Feed
 from gearsift.edge.service.intake.inbox import Inbox
 from gearsift.edge.service.joint import Joint
@@ -24,6 +23,7 @@ from gearsift.edge.service.memory.model import Model
 from gearsift.edge.service.sockets.control import Command, ControlSocket, Order
 from gearsift.edge.service.sockets.notify import SystemdNotifier
 from gearsift.edge.service.sockets.status_socket import StatusSocket
+from gearsift.edge.store.history import History
 
 _STATUS_S = 0.5
 _POLL_S = 0.05

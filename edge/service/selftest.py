@@ -4,10 +4,10 @@ import time
 from collections import Counter
 from collections.abc import Iterator
 
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.diagnosis.selftest import SelfTest, self_test
-from gearsift.edge.errors import InputError, SensorError, about
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.errors import InputError, SensorError, about
+from gearsift.edge.core.results import Check
+from gearsift.edge.model.selftest import SelfTest, self_test
 from gearsift.edge.service.config import Config, JointConfig
 from gearsift.edge.service.intake.tap import Tap
 from gearsift.edge.service.judging.states import unjudged

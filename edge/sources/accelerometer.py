@@ -9,11 +9,11 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.errors import SensorError
-from gearsift.edge.settings import Positive
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.errors import SensorError
+from gearsift.edge.core.results import Check
+from gearsift.edge.core.settings import Positive
 from gearsift.edge.sources.base import SourceSettings, Stream
 from gearsift.edge.sources.clock import Batch
 

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.settings import Settings
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.results import Check
+from gearsift.edge.core.settings import Settings
 
 
 @dataclass(frozen=True)

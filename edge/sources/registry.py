@@ -2,7 +2,7 @@
 
 from pkgutil import resolve_name
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.sources.base import SourceSettings
 
 _BUILT_IN = {

@@ -8,9 +8,9 @@ from typing import Annotated
 
 import msgspec
 
-from gearsift.edge.blocks import Block
+from gearsift.edge.core.blocks import Block
+from gearsift.edge.core.settings import Positive
 from gearsift.edge.recordings import ReadOptions, open_recording
-from gearsift.edge.settings import Positive
 from gearsift.edge.sources.base import PlaybackSettings, Stream
 
 _BLOCK_S = 0.1

@@ -12,9 +12,9 @@ import contextlib
 import tempfile
 from pathlib import Path
 
-from gearsift.edge.atomic import check_writable, replacing
 from gearsift.edge.cli.main import main
-from gearsift.edge.errors import InputError, needs_extra
+from gearsift.edge.core.atomic import check_writable, replacing
+from gearsift.edge.core.errors import InputError, needs_extra
 
 _CONFIG = b"""\
 [source.rig]

@@ -14,16 +14,16 @@ from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from gearsift.edge.atomic import check_replaceable
 from gearsift.edge.cli.options import number_between, read_options, whole_number
-from gearsift.edge.errors import InputError, about, needs_extra
+from gearsift.edge.core.atomic import check_replaceable
+from gearsift.edge.core.errors import InputError, about, needs_extra
 from gearsift.export.commands.options import add_model_options, chosen_model
 from gearsift.train.commands.options import add_training_options, chosen_recipe
 
 if TYPE_CHECKING:
-    from gearsift.export.trials import Study
-    from gearsift.train.dataset import Dataset
-    from gearsift.train.evaluation.plans import Plan
+    from gearsift.export.evaluation.trials import Experiment
+    from gearsift.train.data.dataset import Dataset
+    from gearsift.train.data.plans import EvaluationPlan
 
 log = logging.getLogger(__name__)
 
@@ -72,9 +72,9 @@ def run(args: argparse.Namespace) -> int:
     if args.report:
         check_replaceable(args.report, ".html", ".htm")
     with needs_extra("train", "evaluating"):
-        from gearsift.export.evaluation import evaluate
-        from gearsift.train.evaluation.report import write_report
-        from gearsift.train.evaluation.summary import as_text
+        from gearsift.export.evaluation.report import write_report
+        from gearsift.export.evaluation.runner import evaluate
+        from gearsift.export.evaluation.summary import as_text
 
     with _notices_held_back():
         studies = _studies(args)
@@ -96,11 +96,11 @@ def _column_and_value(text: str) -> tuple[str, str]:
     return column, value
 
 
-def _studies(args: argparse.Namespace) -> list["Study"]:
+def _studies(args: argparse.Namespace) -> list["Experiment"]:
     """Raises InputError for all that can be known to fail."""
-    from gearsift.edge.catalog.healthy import healthy_labels
-    from gearsift.export.trials import Study, rehearse
-    from gearsift.train.dataset import load_dataset
+    from gearsift.edge.recordings.catalog.healthy import healthy_labels
+    from gearsift.export.evaluation.trials import Experiment, rehearse
+    from gearsift.train.data.dataset import load_dataset
     from gearsift.train.recipes import MAIN
 
     names: list[str | None] = []
@@ -114,23 +114,25 @@ def _studies(args: argparse.Namespace) -> list["Study"]:
     windows = [recipe.window_at(first.signal.rate) for recipe in recipes]
     healthy = healthy_labels(first.labels, args.healthy)
     datasets = {first.signal.window: first}
-    studies: list[Study] = []
+    studies: list[Experiment] = []
     for recipe, spec, window in zip(recipes, specs, windows, strict=True):
         # What the first recipe has got past can fail only for another's window.
         with about(recipe.name) if studies else nullcontext():
             if window not in datasets:
                 datasets[window] = load_dataset(args.data, read_options(args), recipe.window_at)
             plan = _plan(datasets[window], args).with_at_most(datasets[window], args.max_windows)
-        studies.append(Study(datasets[window], recipe, plan, spec, snrs_db, healthy, args.seed))
-    for study in studies:
-        rehearse(study)
+        studies.append(
+            Experiment(datasets[window], recipe, plan, spec, snrs_db, healthy, args.seed)
+        )
+    for experiment in studies:
+        rehearse(experiment)
     for dataset in datasets.values():
         dataset.announce()
     return studies
 
 
-def _plan(dataset: "Dataset", args: argparse.Namespace) -> "Plan":
-    from gearsift.train.evaluation import plans
+def _plan(dataset: "Dataset", args: argparse.Namespace) -> "EvaluationPlan":
+    from gearsift.train.data import plans
 
     if args.hold_out is not None:
         return plans.each_value_held_out(dataset, args.hold_out)

@@ -11,7 +11,7 @@ import argparse
 from pathlib import Path
 
 from gearsift.edge.cli.options import number_between
-from gearsift.edge.errors import InputError, needs_extra
+from gearsift.edge.core.errors import InputError, needs_extra
 from gearsift.export.commands.options import add_model_options, chosen_model
 
 
@@ -30,7 +30,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with needs_extra("train", "exporting"):
-        from gearsift.edge.bundle.archive import check_bundle_path, write_bundle
+        from gearsift.edge.model.bundle.archive import check_bundle_path, write_bundle
         from gearsift.export.assembly import assemble
         from gearsift.export.comparison import compare
         from gearsift.train.recipes import find_recipe

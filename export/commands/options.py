@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from gearsift.edge.cli.options import number_between
 
 if TYPE_CHECKING:
-    from gearsift.edge.bundle.manifest import ModelSpec
+    from gearsift.edge.model.bundle.manifest import ModelSpec
     from gearsift.train.recipes import Recipe
 
 

@@ -10,9 +10,9 @@ from collections.abc import Callable
 import numpy as np
 from torch import nn
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.bundle.manifest import ModelFormat, Quantization
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.model.bundle.manifest import ModelFormat, Quantization
 from gearsift.export.convert.folding import inference_layers
 from gearsift.export.convert.layers import Layer
 from gearsift.export.convert.onnx import OnnxWriter

@@ -5,7 +5,7 @@ import copy
 from torch import nn
 from torch.nn.utils import fuse_conv_bn_eval
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.export.convert.layers import Add, Layer
 from gearsift.export.convert.tracing import trace
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 import numpy as np
 from torch import Tensor, nn
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.errors import InputError
 
 
 class Input(nn.Module):

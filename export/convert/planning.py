@@ -6,10 +6,10 @@ from typing import Protocol
 
 import numpy as np
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.bundle.manifest import ModelFormat
-from gearsift.edge.errors import InputError
-from gearsift.edge.runtimes import load
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.model.bundle.manifest import ModelFormat
+from gearsift.edge.model.runtimes import load
 from gearsift.export.convert.layers import Layer
 from gearsift.export.convert.scaling import Grid, Plan
 

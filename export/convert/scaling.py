@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
 from gearsift.export.convert.layers import Layer
 
 _NARROWEST_RANGE = 1e-3  # for an activation that calibration found dead

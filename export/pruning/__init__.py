@@ -6,7 +6,7 @@ import math
 import torch
 from torch import Tensor, nn
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.export.convert.layers import Layer, direction_suffixes
 from gearsift.export.convert.tracing import trace
 from gearsift.export.pruning.surgery import keep_only

@@ -12,8 +12,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gearsift.edge.bundle.archive import read_bundle
-from gearsift.export import evaluation, trials
+from gearsift.edge.model.bundle.archive import read_bundle
+from gearsift.export.evaluation import runner as evaluation
+from gearsift.export.evaluation import trials
 from gearsift.train.recipes import RECIPES, Network
 from support.datasets import write_manifest
 

@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from gearsift.edge import Diagnoser
-from gearsift.edge.bundle.archive import check_bundle_path, read_bundle
+from gearsift.edge.model.bundle.archive import check_bundle_path, read_bundle
 from gearsift.export import assembly
 from gearsift.train.runs import load_run
 

@@ -5,8 +5,8 @@ import pytest
 import torch
 from torch import nn
 
-from gearsift.edge.errors import InputError
-from gearsift.edge.runtimes import load
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.model.runtimes import load
 from gearsift.export.convert import convert
 from gearsift.export.pruning import prune
 from gearsift.train.networks import AnNet, ConvRecurrent, Mlp, ResNet18, StackedLstm

@@ -5,7 +5,7 @@ import csv
 import numpy as np
 
 from gearsift.edge.recordings import ReadOptions
-from gearsift.train.dataset import load_dataset
+from gearsift.train.data.dataset import load_dataset
 from support.signals import write_wav
 
 WINDOW = 64

@@ -4,10 +4,10 @@ from datetime import UTC, datetime, timedelta
 
 import numpy as np
 
-from gearsift.edge.blocks import SignalInfo
-from gearsift.edge.history.settings import HistorySettings
-from gearsift.edge.history.store import History
-from gearsift.edge.service.events import Alarm, JointStatus, Status, Summary, Waveform
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary, Waveform
+from gearsift.edge.store.history import History
+from gearsift.edge.store.settings import HistorySettings
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 

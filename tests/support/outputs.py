@@ -3,8 +3,8 @@
 import time
 from pathlib import Path
 
+from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary
 from gearsift.edge.outputs.base import OutputContext
-from gearsift.edge.service.events import Alarm, JointStatus, Status, Summary
 from gearsift.edge.service.intake.motion import Motion
 
 LABELS = ("healthy", "inner", "tooth")
@@ -88,5 +88,5 @@ def status(*joints, heartbeat=1, working=True, **fields):
 
 
 def rpm_throughout(motion, start, end):
-    regime = motion.throughout(start, end)
-    return regime and regime.rpm
+    condition = motion.throughout(start, end)
+    return condition and condition.rpm

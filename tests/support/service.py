@@ -9,8 +9,8 @@ import threading
 import time
 from contextlib import suppress
 
-from gearsift.edge.history.reader import HistoryReader
 from gearsift.edge.service.sockets.status_socket import NoAnswerError, fetch_status
+from gearsift.edge.store.reader import HistoryReader
 
 DEADLINE_S = 60
 QUICK_ALARMS = "[alarm]\nraise_after_s = 0.3\nclear_after_s = 0.3\nsensor_after_s = 1\n"

@@ -5,8 +5,8 @@ from dataclasses import replace
 import pytest
 
 from gearsift.edge import Diagnoser
-from gearsift.edge.bundle.archive import read_bundle
 from gearsift.edge.kernels import instruction_sets, using_instruction_set
+from gearsift.edge.model.bundle.archive import read_bundle
 from gearsift.train import recipes
 from support.signals import vibration, write_wav
 
@@ -27,7 +27,7 @@ def data(tmp_path_factory):
 def train(gearsift, data, tmp_path, monkeypatch):
     """Train a recipe on so many windows in all."""
 
-    monkeypatch.setattr("gearsift.train.tiles._SAMPLE_VALUES", 2**17)
+    monkeypatch.setattr("gearsift.train.data.examples._SAMPLE_VALUES", 2**17)
 
     def run(name, windows):
         recipe = recipes.RECIPES[name]

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from gearsift.edge.bundle.archive import read_bundle
+from gearsift.edge.model.bundle.archive import read_bundle
 from gearsift.train import recipes
 from support.datasets import write_manifest
 from support.signals import write_wav

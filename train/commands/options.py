@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gearsift.edge.cli.options import add_read_options, add_seed, whole_number
-from gearsift.edge.limits import MAX_WINDOW, MIN_WINDOW
+from gearsift.edge.core.limits import MAX_WINDOW, MIN_WINDOW
 
 if TYPE_CHECKING:
     from gearsift.train.recipes import Recipe

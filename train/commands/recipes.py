@@ -6,7 +6,7 @@ example:
 
 import argparse
 
-from gearsift.edge.errors import needs_extra
+from gearsift.edge.core.errors import needs_extra
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -12,7 +12,7 @@ import argparse
 from pathlib import Path
 
 from gearsift.edge.cli.options import add_seed, positive_number
-from gearsift.train.simulator.choices import AXES, CONDITIONS, RATE, RPM, SECONDS, UNITS
+from gearsift.train.simulator.choices import AXES, LABELS, RATE, RPM, SECONDS, UNITS
 
 _OPTIONS = (
     (RATE, "HZ", "sample rate"),
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     options = {quantity.name: getattr(args, quantity.name) for quantity, _, _ in _OPTIONS}
     manifest = write_dataset(args.folder, seed=args.seed, **options)
     print(
-        f"Wrote {len(CONDITIONS) * args.units:g} simulated recordings of {args.seconds:g} s, "
-        f"listed in {manifest}\nConditions: {', '.join(CONDITIONS)}"
+        f"Wrote {len(LABELS) * args.units:g} simulated recordings of {args.seconds:g} s, "
+        f"listed in {manifest}\nConditions: {', '.join(LABELS)}"
     )
     return 0

@@ -9,9 +9,9 @@ example:
 import argparse
 from pathlib import Path
 
-from gearsift.edge.atomic import check_writable
 from gearsift.edge.cli.options import read_options
-from gearsift.edge.errors import needs_extra
+from gearsift.edge.core.atomic import check_writable
+from gearsift.edge.core.errors import needs_extra
 from gearsift.train.commands.options import add_training_options, chosen_recipe
 
 
@@ -25,12 +25,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace) -> int:
     with needs_extra("train", "training"):
-        from gearsift.edge.catalog.healthy import healthy_labels
-        from gearsift.train.dataset import load_dataset
-        from gearsift.train.evaluation.plans import Plan, caveat
+        from gearsift.edge.recordings.catalog.healthy import healthy_labels
+        from gearsift.train.data.dataset import load_dataset
+        from gearsift.train.data.plans import EvaluationPlan, caveat
+        from gearsift.train.data.splits import hold_out, thinned
         from gearsift.train.runs import save_run
         from gearsift.train.scoring import describe
-        from gearsift.train.splits import hold_out, thinned
         from gearsift.train.training import train
 
     recipe = chosen_recipe(args.recipe, args)
@@ -44,7 +44,7 @@ def run(args: argparse.Namespace) -> int:
 
     measured = trained.record.measured
     print(f"wrote {args.out}")
-    if limit := caveat(dataset, Plan([split], {})):
+    if limit := caveat(dataset, EvaluationPlan([split], {})):
         print(f"note: {limit}")
     print(
         f"held-out accuracy{' on simulated data' * measured.simulated}: {describe(measured.test)}"

@@ -1,6 +1,6 @@
 """Each method in one place. Adding one touches no other recipe and no command."""
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.train.recipes.comparisons import ABLATIONS, COMPARISONS
 from gearsift.train.recipes.published import PUBLISHED
 from gearsift.train.recipes.recipe import Forest, Network, Recipe, Schedule

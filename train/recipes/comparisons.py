@@ -7,7 +7,7 @@ from typing import Any
 
 from torch import nn
 
-from gearsift.edge.frontends import Eemd, EmdIndicators, MsEmd, VmdIndicators, Waveform
+from gearsift.edge.dsp.frontends import Eemd, EmdIndicators, MsEmd, Raw, VmdIndicators
 from gearsift.train.networks import AnNet, ConvRecurrent, FramedGru, ResNet18, Ticnn, Transformer
 from gearsift.train.recipes.published import (
     ANNET,
@@ -36,7 +36,7 @@ def _like(
 
 
 _NO_EMD = _like(MSEMD_BIGRU, "msemd-bigru-no-emd", _UNDECOMPOSED, front_end=MsEmd(factors=()))
-_NO_EEMD = _like(EEMD_BILSTM, "eemd-bilstm-no-eemd", _UNDECOMPOSED, front_end=Waveform(), pool=None)
+_NO_EEMD = _like(EEMD_BILSTM, "eemd-bilstm-no-eemd", _UNDECOMPOSED, front_end=Raw(), pool=None)
 _ONE_WAY = partial(ConvRecurrent, bidirectional=False)
 
 COMPARISONS = [

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
-from gearsift.edge.frontends import Eemd, EmdIndicators, Image, MsEmd, VmdIndicators
+from gearsift.edge.dsp.frontends import Eemd, EmdIndicators, Image, MsEmd, VmdIndicators
 from gearsift.train.networks import AnNet, ConvRecurrent, Mlp, StackedLstm
 from gearsift.train.recipes.recipe import Forest, Network, Recipe, Schedule, Seconds
 

@@ -6,10 +6,10 @@ from typing import Self
 
 from torch import nn
 
-from gearsift.edge.errors import InputError, about
-from gearsift.edge.frontends import FrontEnd
-from gearsift.edge.limits import MAX_WINDOW, MIN_WINDOW
-from gearsift.train.augmentation import Augmentation
+from gearsift.edge.core.errors import InputError, about
+from gearsift.edge.core.limits import MAX_WINDOW, MIN_WINDOW
+from gearsift.edge.dsp.frontends import FrontEnd
+from gearsift.train.data.augmentation import Augmentation
 
 
 @dataclass(frozen=True)

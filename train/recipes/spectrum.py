@@ -1,7 +1,7 @@
 """Spectra into a small network, trained for noise and other speeds. See docs/spectrum.md."""
 
-from gearsift.edge.frontends import Spectrum
-from gearsift.train.augmentation import Augmentation
+from gearsift.edge.dsp.frontends import Spectrum
+from gearsift.train.data.augmentation import Augmentation
 from gearsift.train.networks import SpectralMlp
 from gearsift.train.recipes.recipe import Network, Recipe, Schedule, Seconds
 

@@ -1,18 +1,18 @@
-"""What a user may ask of the simulator: its conditions, defaults and limits."""
+"""What a user may ask of the simulator: its labels, defaults and limits."""
 
 from typing import NamedTuple
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 HEALTHY = "healthy"
-CONDITIONS = (HEALTHY, "worn", "chipped", "outer", "inner", "chipped+outer", "worn+inner")
+LABELS = (HEALTHY, "worn", "chipped", "outer", "inner", "chipped+outer", "worn+inner")
 
 
-def faults_of(condition: str) -> dict[str, float]:
-    """The severity of each fault that a condition names."""
-    if condition not in CONDITIONS:
-        raise InputError(f"unknown condition {condition!r}: choose from {', '.join(CONDITIONS)}")
-    return {} if condition == HEALTHY else dict.fromkeys(condition.split("+"), 1.0)
+def faults_of(label: str) -> dict[str, float]:
+    """The severity of each fault that a label names."""
+    if label not in LABELS:
+        raise InputError(f"unknown label {label!r}: choose from {', '.join(LABELS)}")
+    return {} if label == HEALTHY else dict.fromkeys(label.split("+"), 1.0)
 
 
 class Quantity(NamedTuple):

@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 
 import msgspec
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 _RECEIPT = ".gearsift-simulated.json"
 _DRAFT_PREFIX = ".gearsift-draft-"

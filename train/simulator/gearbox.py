@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 
 Complex128: TypeAlias = NDArray[np.complex128]
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.train.simulator.gearbox import Resonance
 
 _SUBSTEPS = 32  # an impact is timed to this fraction of a sample

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gearsift.edge.blocks import Block
-from gearsift.train.simulator.choices import AXES, CONDITIONS, RATE, RPM, SEED, faults_of
+from gearsift.edge.core.blocks import Block
+from gearsift.train.simulator.choices import AXES, LABELS, RATE, RPM, SEED, faults_of
 from gearsift.train.simulator.gearbox import build_gearbox
 from gearsift.train.simulator.vibration import Vibration
 
@@ -24,13 +24,11 @@ class Rig:
     axes: int = AXES.default
     rpm: float = RPM.default
 
-    def run(
-        self, condition: str, seconds: float | None, fault_after_s: float = 0.0
-    ) -> Iterator[Block]:
-        """Run healthy until `fault_after_s`, then in `condition`; for ever if `seconds` is None."""
-        faults = faults_of(condition)
+    def run(self, label: str, seconds: float | None, fault_after_s: float = 0.0) -> Iterator[Block]:
+        """Run healthy until `fault_after_s`, then in `label`; for ever if `seconds` is None."""
+        faults = faults_of(label)
         # A gearbox's recordings share no noise, which a classifier could otherwise learn.
-        take = (self.serial, CONDITIONS.index(condition))
+        take = (self.serial, LABELS.index(label))
         rng = np.random.default_rng(np.random.SeedSequence(self.seed, spawn_key=take))
         vibration = Vibration(build_gearbox(self.seed, self.serial), self.rate, self.axes, rng)
         drift_phases = rng.random((len(_DRIFT_HZ), 1))

@@ -3,8 +3,8 @@
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
-from gearsift.edge.blocks import SignalInfo
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.sources.base import PlaybackSettings, Stream
 from gearsift.train.simulator.choices import AXES, HEALTHY, RATE, RPM, SEED, Quantity, faults_of
 from gearsift.train.simulator.rig import UNIT, Rig
@@ -22,7 +22,7 @@ class SimulatorSettings(PlaybackSettings, frozen=True, kw_only=True):
     rpm: float = RPM.default
     seed: int = SEED.default
     seconds: float | None = None  # None never ends
-    fault: str | None = None  # a condition; None stays healthy
+    fault: str | None = None  # a label; None stays healthy
     fault_after_s: float = 0.0
 
     def __post_init__(self) -> None:

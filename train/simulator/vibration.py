@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.train.simulator.gearbox import Gearbox
 from gearsift.train.simulator.impacts import Defect, passband
 

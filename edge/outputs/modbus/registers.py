@@ -3,10 +3,10 @@
 import math
 from collections.abc import Collection, Sequence
 
+from gearsift.edge.core.events import JointStatus, Status
 from gearsift.edge.outputs.base import OutputContext
 from gearsift.edge.outputs.listener import is_valid
 from gearsift.edge.outputs.states import is_unacknowledged, shown_state
-from gearsift.edge.service.events import JointStatus, Status
 from gearsift.edge.service.intake.motion import Motion
 
 MAP_VERSION = 1

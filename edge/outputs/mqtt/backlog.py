@@ -11,10 +11,10 @@ from typing import NamedTuple
 
 import msgspec
 
+from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary
 from gearsift.edge.outputs.base import Outbox
 from gearsift.edge.outputs.mqtt.topics import Topics
 from gearsift.edge.outputs.states import alarm_names, shown_state
-from gearsift.edge.service.events import Alarm, JointStatus, Status, Summary
 
 MAX_SUMMARIES = 1024
 RETRY_S = 5.0

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.outputs.settings import MqttSettings
 
 _MAX_PASSWORD_BYTES = 65_535  # MQTT's own limit

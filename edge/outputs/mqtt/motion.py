@@ -7,10 +7,10 @@ from typing import Annotated
 
 import msgspec
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.settings import Seconds
 from gearsift.edge.outputs.settings import Routine
 from gearsift.edge.service.intake.motion import Motion
-from gearsift.edge.settings import Seconds
 
 _MAX_BYTES = 1024
 _MAX_AGE_S = 1.0  # either way, by the message's own time

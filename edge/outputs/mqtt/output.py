@@ -7,7 +7,8 @@ from time import monotonic
 
 from paho.mqtt.client import MQTTMessage
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Alarm, Event, Status, Summary
 from gearsift.edge.outputs.base import Output, OutputContext
 from gearsift.edge.outputs.mqtt.backlog import RETRY_S, Alarms, Statuses, Summaries
 from gearsift.edge.outputs.mqtt.connection import OFFLINE, ONLINE, Connection, RefusedError
@@ -15,7 +16,6 @@ from gearsift.edge.outputs.mqtt.credentials import load_credentials
 from gearsift.edge.outputs.mqtt.motion import MotionReceiver
 from gearsift.edge.outputs.mqtt.topics import Topics
 from gearsift.edge.outputs.settings import MqttSettings
-from gearsift.edge.service.events import Alarm, Event, Status, Summary
 
 _FIRST_RETRY_S = 0.25  # doubles up to RETRY_S
 _NOTICE_S = 15.0  # how long a passing trouble stays in `problem`, beyond the status interval

@@ -6,8 +6,8 @@ from typing import Any
 
 from msgspec.structs import replace
 
-from gearsift.edge.errors import InputError
-from gearsift.edge.service.events import Action, Alarm, AlarmKind
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Action, Alarm, AlarmKind
 from gearsift.edge.service.memory.ledger import Ledger
 
 LONGEST_SHELF_S = 90 * 86_400

@@ -6,11 +6,11 @@ import msgspec
 from msgspec.structs import replace
 
 from gearsift.edge.analysis.findings import examine
-from gearsift.edge.analysis.machine import Machine
-from gearsift.edge.analysis.result import Finding
-from gearsift.edge.analysis.spectra import FEWEST_SAMPLES
 from gearsift.edge.analysis.wording import impacts
-from gearsift.edge.service.events import Alarm
+from gearsift.edge.core.events import Alarm
+from gearsift.edge.core.results import Finding
+from gearsift.edge.dsp.spectra import FEWEST_SAMPLES
+from gearsift.edge.machine.drivetrain import Machine
 from gearsift.edge.service.intake.tap import Tap
 
 _MOST_VALUES = 2**18  # of all channels, which bounds the delay

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from gearsift.edge.service.events import AlarmKind, Waveform
+from gearsift.edge.core.events import AlarmKind, Waveform
 from gearsift.edge.service.intake.tap import Tap
 
 _BEFORE_S, _AFTER_S = 2.0, 1.0

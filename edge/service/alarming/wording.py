@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from gearsift.edge.diagnosis.result import Result, describe_bands
-from gearsift.edge.service.events import Level
+from gearsift.edge.core.events import Level
+from gearsift.edge.core.results import Result, describe_bands
 
 STUCK = "the signal is flat, stuck or pinned at a rail"
 LOOSE = "the sensor seems loose, as the high frequencies have faded"

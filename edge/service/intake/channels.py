@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings.channels import choose
 from gearsift.edge.recordings.contents import Column
 

@@ -7,7 +7,7 @@ import time
 from dataclasses import replace
 from pathlib import Path
 
-from gearsift.edge.errors import InputError, SensorError, about
+from gearsift.edge.core.errors import InputError, SensorError, about
 from gearsift.edge.service.intake.inbox import Delivery, Inbox
 from gearsift.edge.sources.base import PlaybackSettings, SourceSettings, Stream
 

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from gearsift.edge.blocks import Block, Regime, SignalInfo
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.blocks import Block, Condition, SignalInfo
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.service.config import JointConfig, MotionSettings
 from gearsift.edge.service.intake.channels import pick
 from gearsift.edge.service.intake.motion import Motion
@@ -42,22 +42,22 @@ class Gate:
     def rpm_at(self, at_s: float) -> float | None:
         return self.motion.rpm_at(at_s + self._shift) if self.motion else None
 
-    def regime(self, start_s: float, seconds: float) -> Regime | None:
+    def condition(self, start_s: float, seconds: float) -> Condition | None:
         """None unless one condition held throughout."""
         if not self.motion:
-            return Regime(self._joint.rpm)
+            return Condition(self._joint.rpm)
         return self.motion.throughout(start_s + self._shift, start_s + self._shift + seconds)
 
     def sift(self, windows: Windows, window_s: float) -> tuple[Windows, Windows | None]:
         """Those that pass, each with its condition, and any others."""
         if not self.motion:
             return windows.at(self._joint.rpm), None
-        regimes = [self.regime(start_s, window_s) for start_s in windows.start_s]
-        steady = np.array([regime is not None for regime in regimes])
+        conditions = [self.condition(start_s, window_s) for start_s in windows.start_s]
+        steady = np.array([condition is not None for condition in conditions])
         passed = replace(
             windows.select(steady),
-            rpm=np.array([regime.rpm for regime in regimes if regime], float),
-            routines=[regime.routine or 0 for regime in regimes if regime],
+            rpm=np.array([condition.rpm for condition in conditions if condition], float),
+            routines=[condition.routine or 0 for condition in conditions if condition],
         )
         if passed.start_s and (stretch := self.motion.stretch_at(passed.start_s[-1] + self._shift)):
             self.steady = stretch[0], (stretch[1] - self._shift, passed.start_s[-1] + window_s)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
+from gearsift.edge.core.events import Alarm
 from gearsift.edge.outputs.base import OutputContext
 from gearsift.edge.service.config import Config, JointConfig
-from gearsift.edge.service.events import Alarm
 from gearsift.edge.service.intake.gate import Gate
 
 

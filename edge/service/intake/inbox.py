@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from gearsift.edge.blocks import Block, SignalInfo
+from gearsift.edge.core.blocks import Block, SignalInfo
 
 _BACKLOG_S = 2.0  # of signal, per source
 

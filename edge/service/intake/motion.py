@@ -6,7 +6,7 @@ import time
 from collections import deque
 from dataclasses import dataclass
 
-from gearsift.edge.blocks import Regime, same_speed
+from gearsift.edge.core.blocks import Condition, same_speed
 
 _REMEMBERED = 64  # stretches; the analysis is never more than a few seconds behind
 
@@ -85,11 +85,11 @@ class Motion:
             begun = (each for each in reversed(self._stretches) if each.start <= moment)
             return next(((each.rpm, each.start + self._margin_s) for each in begun), None)
 
-    def throughout(self, start: float, end: float) -> Regime | None:
+    def throughout(self, start: float, end: float) -> Condition | None:
         """The condition, if it held from a margin before `start` to a margin after `end`."""
         with self._lock:
             for stretch in reversed(self._stretches):
                 if stretch.start <= start - self._margin_s:
                     held = end + self._margin_s <= stretch.end
-                    return Regime(stretch.rpm, stretch.routine) if held else None
+                    return Condition(stretch.rpm, stretch.routine) if held else None
         return None

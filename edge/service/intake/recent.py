@@ -4,8 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.blocks import Block
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.blocks import Block
 
 
 class Recent:

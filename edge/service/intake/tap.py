@@ -5,10 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import replace
 
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.bundle.manifest import SignalSpec
-from gearsift.edge.diagnosis.matching import match
-from gearsift.edge.diagnosis.windows import Windower, Windows
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.conversion import match
+from gearsift.edge.dsp.windows import Windower, Windows
 from gearsift.edge.service.config import JointConfig
 from gearsift.edge.service.intake.channels import pick
 from gearsift.edge.service.intake.recent import Recent

@@ -4,7 +4,7 @@ from collections import deque
 from statistics import median
 from typing import Literal
 
-from gearsift.edge.diagnosis.result import Result
+from gearsift.edge.core.results import Result
 
 ALARM_DRIFT = 1.4  # a warning takes 1
 

@@ -4,14 +4,14 @@ from collections.abc import Callable
 from datetime import UTC, datetime
 from itertools import compress
 
-from gearsift.edge.diagnosis.checks import window_power
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.result import Result
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.edge.novelty.drift import Drift
-from gearsift.edge.novelty.steadiness import Steadiness
+from gearsift.edge.core.events import Judged
+from gearsift.edge.core.results import Result
+from gearsift.edge.dsp.quality import window_power
+from gearsift.edge.dsp.steadiness import Steadiness
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.novelty.drift import Drift
 from gearsift.edge.service.alarming.coverage import Coverage
-from gearsift.edge.service.events import Judged
 from gearsift.edge.service.intake.gate import Gate
 from gearsift.edge.service.judging.states import JUDGED, Finding, finding_of, unjudged
 from gearsift.edge.service.judging.tally import Tally

@@ -3,11 +3,11 @@
 from collections.abc import Callable, Sequence
 from itertools import zip_longest
 
-from gearsift.edge.diagnosis.result import Result
+from gearsift.edge.core.events import Alarm, Level, StateChange
+from gearsift.edge.core.results import Result
 from gearsift.edge.service.alarming import wording
 from gearsift.edge.service.alarming.alarms import Alarms
 from gearsift.edge.service.config import AlarmSettings
-from gearsift.edge.service.events import Alarm, Level, StateChange
 from gearsift.edge.service.judging.course import ALARM_DRIFT, Course
 from gearsift.edge.service.judging.evidence import Case, Evidence
 from gearsift.edge.service.judging.states import JUDGED, Finding, Poll

@@ -3,10 +3,10 @@
 from collections import Counter
 from typing import NamedTuple
 
-from gearsift.edge.diagnosis.checks import Condition, assess
-from gearsift.edge.diagnosis.result import Result
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.edge.service.events import State
+from gearsift.edge.core.events import State
+from gearsift.edge.core.results import Result
+from gearsift.edge.dsp.quality import Quality, assess
+from gearsift.edge.dsp.windows import Windows
 
 JUDGED = ("healthy", "fault", "unknown")
 
@@ -30,7 +30,7 @@ def unjudged(windows: Windows | None, state: State) -> list[Finding]:
     if not (windows and windows.start_s):
         return []
     return [
-        Finding("sensor-fault" if condition is Condition.BROKEN else state)
+        Finding("sensor-fault" if condition is Quality.BROKEN else state)
         for condition in assess(windows.as_sampled, 0, windows.full_scales)
     ]
 

@@ -4,8 +4,8 @@ import math
 from collections import Counter, deque
 from collections.abc import Iterable
 
-from gearsift.edge.diagnosis.result import Bands, Result
-from gearsift.edge.service.events import State, Summary
+from gearsift.edge.core.events import State, Summary
+from gearsift.edge.core.results import Bands, Result
 from gearsift.edge.service.judging.states import Finding
 
 _RECENT_BATCHES = 50  # about five seconds

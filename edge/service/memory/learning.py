@@ -11,16 +11,17 @@ from typing import Literal
 import msgspec
 import numpy as np
 
-from gearsift.edge.blocks import Regime, SignalInfo
-from gearsift.edge.bundle.archive import read_bundle, write_bundle
-from gearsift.edge.bundle.manifest import Manifest, SignalSpec
-from gearsift.edge.catalog.signal import signal_like
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.windows import Windows
-from gearsift.edge.errors import InputError, SelfTestError
-from gearsift.edge.limits import MIN_BASELINE_WINDOW
-from gearsift.edge.novelty.bundling import WINDOW, bundle_of, with_references
-from gearsift.edge.novelty.learner import Learner
+from gearsift.edge.core.blocks import Condition, SignalInfo
+from gearsift.edge.core.errors import InputError, SelfTestError
+from gearsift.edge.core.limits import MIN_BASELINE_WINDOW
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.bundle.archive import read_bundle, write_bundle
+from gearsift.edge.model.bundle.manifest import Manifest
+from gearsift.edge.model.bundling import WINDOW, bundle_of, with_references
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.novelty.learner import Learner
+from gearsift.edge.recordings.catalog.signal import signal_like
 from gearsift.edge.service.config import JointConfig
 from gearsift.edge.service.intake.channels import pick
 from gearsift.edge.service.memory.ledger import LedgerFile, learned_name
@@ -39,7 +40,7 @@ class _Header(msgspec.Struct, kw_only=True):
     round: int
     signal: SignalSpec
     done_s: float
-    regimes: list[Regime]
+    regimes: list[Condition]
 
 
 def signal_to_learn(joint: JointConfig, source: SignalInfo) -> SignalSpec:

@@ -11,8 +11,8 @@ from urllib.parse import quote
 
 import msgspec
 
-from gearsift.edge.atomic import replacing
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.atomic import replacing
+from gearsift.edge.core.errors import InputError
 
 _FILE_NAME = "ledger.json"
 _LONGEST_NAME = 240  # bytes; only a long name in a wide script exceeds it

@@ -3,12 +3,12 @@
 import logging
 from pathlib import Path
 
-from gearsift.edge.blocks import SignalInfo
-from gearsift.edge.bundle.archive import read_bundle
-from gearsift.edge.bundle.manifest import SignalSpec
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
-from gearsift.edge.diagnosis.selftest import self_test
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.model.bundle.archive import read_bundle
+from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.selftest import self_test
 from gearsift.edge.service.alarming import wording
 from gearsift.edge.service.config import DAY_S, JointConfig, LearningSettings
 from gearsift.edge.service.memory.learning import Learning, signal_to_learn

@@ -16,8 +16,8 @@ from typing import Annotated
 
 import msgspec
 
-from gearsift.edge.errors import InputError
-from gearsift.edge.service.events import Action, Event
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Action, Event
 from gearsift.edge.service.sockets.local_socket import LocalServer, call
 
 SOCKET_NAME = "control.sock"

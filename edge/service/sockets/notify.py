@@ -4,9 +4,9 @@ import os
 import socket
 from collections import Counter
 
+from gearsift.edge.core.events import Event, Status
 from gearsift.edge.outputs.base import Output
 from gearsift.edge.outputs.states import shown_state
-from gearsift.edge.service.events import Event, Status
 
 
 class SystemdNotifier(Output):

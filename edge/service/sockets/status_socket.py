@@ -9,8 +9,8 @@ from pathlib import Path
 
 import msgspec
 
-from gearsift.edge.errors import InputError
-from gearsift.edge.service.events import Event, Status
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Event, Status
 from gearsift.edge.service.sockets.local_socket import LocalServer, call
 
 SOCKET_NAME = "status.sock"

@@ -6,7 +6,7 @@ import os
 import struct
 from array import array
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 
 Span = tuple[int, int]  # the first register, and the number of bytes
 

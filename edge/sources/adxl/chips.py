@@ -1,6 +1,6 @@
 """The chips' registers: how to identify, start and stop each, and how to empty its FIFO."""
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from gearsift.edge.sources.adxl.bus import MAX_SPANS, Bus, SpiDialect
 
 FORCE_NONE, FORCE_OFF, FORCE_ON = 0, 1, 2  # measuring, then the self-test's two halves

@@ -10,7 +10,7 @@ import select
 import struct
 import time
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from gearsift.edge.sources.adxl import chips
 from gearsift.edge.sources.adxl.bus import I2c, Spi
 from gearsift.edge.sources.clock import Batch, Batcher

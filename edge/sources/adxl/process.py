@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from gearsift.edge.sources.adxl import drain
 from gearsift.edge.sources.clock import Batch
 

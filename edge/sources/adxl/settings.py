@@ -8,10 +8,10 @@ from typing import Annotated, ClassVar
 import msgspec
 import numpy as np
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import SignalInfo
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.errors import InputError, SensorError
+from gearsift.edge.core.results import Check
 from gearsift.edge.sources.accelerometer import (
     Accelerometer,
     AccelerometerSettings,

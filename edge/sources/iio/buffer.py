@@ -7,10 +7,10 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gearsift.edge.errors import SensorError
+from gearsift.edge.core.errors import SensorError
 from gearsift.edge.sources.clock import Batch
 from gearsift.edge.sources.iio.losses import TIMESTAMP, ByElapsedTime, ByTimestamp, Read
-from gearsift.edge.sources.iio.scans import Layout
+from gearsift.edge.sources.iio.scans import ScanLayout
 from gearsift.edge.sources.iio.sysfs import Device, explained
 
 _BUFFER_S = 4.0
@@ -23,7 +23,7 @@ class Buffer:
     def __init__(self, device: Device, node: Path, fd: int) -> None:
         self._device, self._node, self._fd = device, node, fd
 
-    def start(self, layout: Layout, rate: float) -> Iterator[Batch]:
+    def start(self, layout: ScanLayout, rate: float) -> Iterator[Batch]:
         device = self._device
         length = 1 << int(_BUFFER_S * rate).bit_length()  # the kernel rounds up likewise
         watermark = min(max(int(_WAKE_S * rate), 1), _LARGEST_WATERMARK)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gearsift.edge.sources.clock import Batch, Batcher
-from gearsift.edge.sources.iio.scans import Layout
+from gearsift.edge.sources.iio.scans import ScanLayout
 
 TIMESTAMP = "in_timestamp"
 
@@ -28,7 +28,7 @@ class Read:
 class ByTimestamp:
     """For a sensor that interrupts for each sample. One missing sample shows."""
 
-    def __init__(self, layout: Layout, rate: float) -> None:
+    def __init__(self, layout: ScanLayout, rate: float) -> None:
         self._layout = layout
         self._batcher = Batcher(rate, layout.size)
         self._tail = b""  # the last scan passed on, and the one after it
@@ -60,7 +60,7 @@ class ByElapsedTime:
     reads that stay late follow a loss. Since its place among them is unknown, they are dropped.
     """
 
-    def __init__(self, layout: Layout, rate: float, watermark: int) -> None:
+    def __init__(self, layout: ScanLayout, rate: float, watermark: int) -> None:
         self._size = layout.size
         self._batcher = Batcher(rate, layout.size)
         self._tolerance_s = max(watermark / rate, _LEAST_TOLERANCE_S)

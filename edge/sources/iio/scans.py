@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.sources.iio.sysfs import Device
 
 _TYPE = re.compile(r"([bl])e:([su])(\d+)/(8|16|32|64)(?:X(\d+))?(?:>>(\d+))?", re.IGNORECASE)
@@ -22,7 +22,7 @@ class Field:
 
 
 @dataclass(frozen=True)
-class Layout:
+class ScanLayout:
     fields: dict[str, Field]  # by channel, such as in_accel_x
     size: int  # bytes
 
@@ -39,7 +39,7 @@ def channels(device: Device) -> list[str]:
     return [path.name.removesuffix("_en") for path in device.path.glob("scan_elements/*_en")]
 
 
-def read_layout(device: Device) -> Layout:
+def read_layout(device: Device) -> ScanLayout:
     """Each field is aligned to its own size, and the scan to its largest field."""
 
     def element(channel: str, attribute: str) -> str:
@@ -57,4 +57,4 @@ def read_layout(device: Device) -> Layout:
         end += -end % size
         fields[channel] = Field(end, storage.str, sign in "sS", int(bits), int(shift or 0))
         end, largest = end + size, max(largest, size)
-    return Layout(fields, end + -end % largest)
+    return ScanLayout(fields, end + -end % largest)

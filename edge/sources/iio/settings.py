@@ -10,10 +10,10 @@ from typing import Annotated
 import msgspec
 import numpy as np
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import SignalInfo
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.errors import InputError, SensorError
+from gearsift.edge.core.results import Check
 from gearsift.edge.sources.accelerometer import Accelerometer, AccelerometerSettings, survey
 from gearsift.edge.sources.base import Stream
 from gearsift.edge.sources.iio import scans, sysfs
@@ -92,7 +92,7 @@ class IioSettings(AccelerometerSettings, frozen=True, kw_only=True):
             )
         return bool(device.get(attribute))
 
-    def _set_up(self, device: Device, layout: scans.Layout, axes: list[str]) -> Accelerometer:
+    def _set_up(self, device: Device, layout: scans.ScanLayout, axes: list[str]) -> Accelerometer:
         rate = self._set_rate(device, axes[0])
         largest = 2 ** (layout.fields[axes[0]].bits - 1) - 1  # counts, from the middle
         self._set_range(device, axes, largest)

@@ -12,11 +12,11 @@ from nidaqmx.constants import AcquisitionType, Coupling, TaskMode, TerminalConfi
 from nidaqmx.errors import DaqError
 from nidaqmx.stream_readers import AnalogMultiChannelReader
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.errors import SensorError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.errors import SensorError
 from gearsift.edge.sources.base import Stream
-from gearsift.edge.sources.nidaq.channels import Channel
+from gearsift.edge.sources.nidaq.channels import AnalogInput
 from gearsift.edge.sources.nidaq.failures import NO_SUCH_PROPERTY, OVERFLOWS, explained
 from gearsift.edge.sources.nidaq.session import new_task
 from gearsift.edge.sources.nidaq.settings import NidaqSettings
@@ -69,7 +69,7 @@ def open_task(settings: NidaqSettings) -> Iterator[tuple[nidaqmx.Task, Stream]]:
         yield task, Stream(info, reader.blocks(), settings.settling())
 
 
-def _add_channel(task: nidaqmx.Task, channel: Channel, settings: NidaqSettings) -> None:
+def _add_channel(task: nidaqmx.Task, channel: AnalogInput, settings: NidaqSettings) -> None:
     limit = _INSIDE * settings.range_v / (channel.volts_per_g if channel.iepe else 1)
     common = {
         "terminal_config": TerminalConfiguration[settings.terminal.upper()],
@@ -94,7 +94,7 @@ def _add_channel(task: nidaqmx.Task, channel: Channel, settings: NidaqSettings) 
 
 class _Reader:
     def __init__(
-        self, task: nidaqmx.Task, channels: list[Channel], rate: float, settings: NidaqSettings
+        self, task: nidaqmx.Task, channels: list[AnalogInput], rate: float, settings: NidaqSettings
     ) -> None:
         self._task, self._rate = task, rate
         self._server, self._timeout_s = settings.address(), settings.timeout_s

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TypeVar
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 
 MAX_INPUTS = 256
 _RUN = re.compile(r"/?(\w[\w-]*)/ai(\d{1,3})(?::(?:ai)?(\d{1,3}))?", re.ASCII | re.IGNORECASE)
@@ -14,7 +14,7 @@ _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Channel:
+class AnalogInput:
     physical: str  # such as cDAQ1Mod1/ai0
     name: str
     iepe: bool

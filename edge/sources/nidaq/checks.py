@@ -5,12 +5,12 @@ from itertools import dropwhile
 import numpy as np
 from nidaqmx.system import Device
 
-from gearsift.edge.arrays import Float64
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.errors import SensorError
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.errors import SensorError
+from gearsift.edge.core.results import Check
 from gearsift.edge.sources.base import Stream
 from gearsift.edge.sources.nidaq.acquisition import open_task
-from gearsift.edge.sources.nidaq.channels import Channel
+from gearsift.edge.sources.nidaq.channels import AnalogInput
 from gearsift.edge.sources.nidaq.settings import NidaqSettings
 
 _AVERAGED_S = 1.0
@@ -46,7 +46,7 @@ def _settled_means(stream: Stream) -> Float64:
     return total / count
 
 
-def _bias(channel: Channel, mean_g: float) -> Check:
+def _bias(channel: AnalogInput, mean_g: float) -> Check:
     volts = channel.zero_g_v + mean_g * channel.volts_per_g
     if channel.iepe:
         passed = abs(volts) <= _IEPE_OFFSET_V

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from grpc import StatusCode
 from nidaqmx import errors
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 
 OVERFLOWS = (-200279, -200361, -200010)
 NO_SUCH_PROPERTY = -200452

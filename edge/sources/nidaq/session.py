@@ -12,7 +12,7 @@ import nidaqmx
 from nidaqmx import SessionInitializationBehavior as Behavior
 from nidaqmx.errors import DaqError, RpcError
 
-from gearsift.edge.errors import SensorError
+from gearsift.edge.core.errors import SensorError
 
 _CLOSING_S = 2.0
 _WATCH_S = 0.5  # a task in use is read ten times a second

@@ -8,11 +8,11 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from gearsift.edge.bundle.verification import Check
-from gearsift.edge.errors import InputError, needs_extra
-from gearsift.edge.settings import Name, Positive
+from gearsift.edge.core.errors import InputError, needs_extra
+from gearsift.edge.core.results import Check
+from gearsift.edge.core.settings import Name, Positive
 from gearsift.edge.sources.base import SourceSettings, Stream
-from gearsift.edge.sources.nidaq.channels import MAX_INPUTS, Channel, expand, spread
+from gearsift.edge.sources.nidaq.channels import MAX_INPUTS, AnalogInput, expand, spread
 
 _SERVER = re.compile(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(?::(\d{1,5}))?", re.ASCII)
 _SERVER_PORT = 31_763  # as NI ships it
@@ -54,7 +54,7 @@ class NidaqSettings(SourceSettings, frozen=True, kw_only=True):
             from gearsift.edge.sources.nidaq.checks import check_sensors
         return check_sensors(self)
 
-    def inputs(self) -> list[Channel]:
+    def inputs(self) -> list[AnalogInput]:
         """The channels, in the order of a block's rows."""
         texts = (self.channels,) if isinstance(self.channels, str) else self.channels
         entries = [expand(text) for text in texts]
@@ -100,7 +100,7 @@ class NidaqSettings(SourceSettings, frozen=True, kw_only=True):
 
     def _channel(
         self, physical: str, name: str, kind: str, mv_per_g: float, zero_g_v: float, range_g: float
-    ) -> Channel:
+    ) -> AnalogInput:
         if kind == "iepe" and zero_g_v:
             raise InputError(
                 f"`zero_g_v` is set for {physical}, an IEPE input, whose current would harm an "
@@ -111,4 +111,4 @@ class NidaqSettings(SourceSettings, frozen=True, kw_only=True):
             raise InputError(f"`zero_g_v` lies outside ±{self.range_v:g} V: raise `range_v`")
         volts_per_g = mv_per_g / 1000
         full_scale = min(range_g, headroom_v / volts_per_g)
-        return Channel(physical, name, kind == "iepe", volts_per_g, zero_g_v, full_scale)
+        return AnalogInput(physical, name, kind == "iepe", volts_per_g, zero_g_v, full_scale)

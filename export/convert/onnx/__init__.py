@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.bundle.manifest import ModelFormat
-from gearsift.edge.runtimes.onnx import start_session
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.model.bundle.manifest import ModelFormat
+from gearsift.edge.model.runtimes.onnx import start_session
 from gearsift.export.convert.layers import Layer
 from gearsift.export.convert.onnx.graph import INPUT_NAME, Graph
 from gearsift.export.convert.onnx.lowering import INTEGER_LAYERS, KEEPING_GRID, lower

@@ -8,7 +8,7 @@ import onnx
 from numpy.typing import NDArray
 from onnx import helper, numpy_helper
 
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
 from gearsift.export.convert.scaling import Scaling, quantize_filters, quantize_weight
 
 INPUT_NAME = "features"

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from torch import nn
 
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
 from gearsift.export.convert.layers import (
     Add,
     Concatenate,

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Iterator
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.bundle.manifest import ModelFormat
-from gearsift.edge.runtimes.tflite import start_interpreter
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.model.bundle.manifest import ModelFormat
+from gearsift.edge.model.runtimes.tflite import start_interpreter
 from gearsift.export.convert.layers import Layer
 from gearsift.export.convert.scaling import Grid, Plan
 from gearsift.export.convert.tflite.flatbuffer import serialize

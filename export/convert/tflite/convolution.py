@@ -5,7 +5,7 @@ from itertools import product
 
 from torch import nn
 
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
 from gearsift.export.convert.layers import pair, weight_and_bias
 from gearsift.export.convert.scaling import Grid
 from gearsift.export.convert.tflite.graph import Filters, Graph, Tensor, Window

@@ -13,7 +13,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from numpy.typing import NDArray
 
-from gearsift.edge.arrays import Float32
+from gearsift.edge.core.arrays import Float32
 from gearsift.export.convert.layers import Layer
 from gearsift.export.convert.scaling import Grid, Scaling
 

@@ -9,8 +9,8 @@ from collections import defaultdict
 import numpy as np
 from torch import nn
 
-from gearsift.edge.arrays import Float32
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.errors import InputError
 from gearsift.export.convert.layers import Layer, Mean, Transpose, recurrent_parameters
 from gearsift.export.convert.scaling import Grid
 from gearsift.export.convert.tflite.graph import (

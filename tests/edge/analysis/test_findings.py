@@ -6,7 +6,7 @@ import pytest
 
 from gearsift.edge import read
 from gearsift.edge.analysis.findings import examine
-from gearsift.edge.analysis.machine import describe
+from gearsift.edge.machine.drivetrain import describe
 from support.machines import SIMULATED
 from support.signals import RATE, vibration
 

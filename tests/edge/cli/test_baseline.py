@@ -6,7 +6,7 @@ import pytest
 from msgspec.structs import replace as with_fields
 
 from gearsift.edge import Diagnoser
-from gearsift.edge.bundle.archive import read_bundle, write_bundle
+from gearsift.edge.model.bundle.archive import read_bundle, write_bundle
 from support.signals import RATE, vibration, write_wav
 
 

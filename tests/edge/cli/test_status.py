@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 import soundfile
 
-from gearsift.edge.diagnosis.result import Band
-from gearsift.edge.history.database import FILE_NAME
-from gearsift.edge.history.reader import HistoryReader
+from gearsift.edge.core.results import Band
 from gearsift.edge.service.sockets.status_socket import StatusSocket
+from gearsift.edge.store.database import FILE_NAME
+from gearsift.edge.store.reader import HistoryReader
 from support.history import (
     alarm,
     at,

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as arrays
 from numpy.testing import assert_allclose, assert_array_equal
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels import emd, instruction_sets, using_instruction_set
 from support.msemd_reference import oracle_emd
 

@@ -5,7 +5,7 @@ import sys
 import numpy as np
 import pytest
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels import emd, instruction_set, instruction_sets, using_instruction_set
 
 

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels import quantize_int8
 
 

@@ -9,10 +9,10 @@ import gpiod
 import pytest
 from gpiod.line import Value
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.settings import convert
 from gearsift.edge.outputs import digital_input
 from gearsift.edge.outputs.settings import DigitalInputSettings
-from gearsift.edge.settings import convert
 from support.broker import DEADLINE_S
 from support.outputs import context
 

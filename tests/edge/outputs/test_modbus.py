@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from pymodbus import ExcCodes
 from pymodbus.client import ModbusTcpClient
 
+from gearsift.edge.core.events import State
 from gearsift.edge.outputs.settings import ModbusSettings
-from gearsift.edge.service.events import State
 from gearsift.edge.service.intake.motion import Motion
 from support.broker import DEADLINE_S, free_port
 from support.outputs import context, joint_status, rpm_throughout, status

@@ -5,7 +5,7 @@ import sys
 import msgspec
 import pytest
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.outputs.settings import ModbusSettings, MqttSettings, PrometheusSettings
 from support.outputs import context
 

@@ -8,10 +8,10 @@ from pathlib import Path
 import msgspec
 import pytest
 
-from gearsift.edge.diagnosis.result import Result
+from gearsift.edge.core.events import Judged, StateChange
+from gearsift.edge.core.results import Result
 from gearsift.edge.outputs import stdout
 from gearsift.edge.outputs.settings import StdoutSettings
-from gearsift.edge.service.events import Judged, StateChange
 from support.broker import DEADLINE_S, wait_until
 from support.outputs import alarm, context, status, summary
 
@@ -106,9 +106,9 @@ def test_a_full_disk_is_reported(printing_to, monkeypatch):
 
 def test_the_program_exits_past_a_stalled_reader_and_leaves_whole_lines():
     program = """
-from gearsift.edge.diagnosis.result import Result
+from gearsift.edge.core.results import Result
 from gearsift.edge.outputs import stdout
-from gearsift.edge.service.events import Judged
+from gearsift.edge.core.events import Judged
 
 stdout._STALL_S = 0.2
 output = stdout.StdoutOutput()

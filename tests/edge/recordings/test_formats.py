@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from nptdms import ChannelObject, TdmsWriter
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import read
 
 SIGNAL = np.random.default_rng(0).normal(size=(2, 300)).astype(np.float32).astype(float)
@@ -225,7 +225,7 @@ def test_spectrum_is_not_a_recording(tmp_path, refusal):
 
 CAPPED = """
 import re, resource, sys, h5py, nptdms, scipy.io, soundfile
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.recordings import ReadOptions, open_recording
 used = int(re.search(r"VmSize:\\s*(\\d+)", open("/proc/self/status").read())[1]) * 1024
 resource.setrlimit(resource.RLIMIT_AS, (used + 60_000_000,) * 2)

@@ -20,8 +20,8 @@ from msgspec.structs import replace as with_fields
 from pymodbus.client import ModbusTcpClient
 from pymodbus.exceptions import ModbusException
 
-from gearsift.edge.bundle.archive import read_bundle, write_bundle
-from gearsift.edge.history.reader import HistoryReader
+from gearsift.edge.model.bundle.archive import read_bundle, write_bundle
+from gearsift.edge.store.reader import HistoryReader
 from support import adxl
 from support.broker import Broker, free_port
 from support.daq_server import DaqServer
@@ -281,7 +281,7 @@ def test_a_jumping_wall_clock_changes_only_the_time_stamps(config, system_tool, 
 def patching_analysis(statement):
     return f"""
 import time
-from gearsift.edge.diagnosis.diagnoser import Diagnoser
+from gearsift.edge.model.diagnoser import Diagnoser
 judge = Diagnoser.diagnose_windows
 def patched(self, windows, source, drift):
     {statement}

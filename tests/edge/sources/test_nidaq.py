@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 from nidaqmx.constants import Coupling
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from gearsift.edge.service.config import load_config
 from gearsift.edge.sources.nidaq.settings import NidaqSettings
 from support.daq_server import DaqServer, noise

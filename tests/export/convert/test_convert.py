@@ -8,9 +8,9 @@ import torch
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from torch import nn
 
-from gearsift.edge.errors import InputError
-from gearsift.edge.runtimes import load
-from gearsift.edge.runtimes.tflite import start_interpreter
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.model.runtimes import load
+from gearsift.edge.model.runtimes.tflite import start_interpreter
 from gearsift.export.convert import MAX_TOKENS, convert, planning
 from gearsift.export.convert.tflite.recurrent import MAX_STEPS
 from gearsift.train.networks import ConvRecurrent, Transformer

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 import soundfile
 
-from gearsift.train.simulator.choices import CONDITIONS
+from gearsift.train.simulator.choices import LABELS
 from gearsift.train.simulator.dataset import write_dataset
 from gearsift.train.simulator.rig import Rig
 
@@ -30,7 +30,7 @@ def test_the_manifest_describes_the_recordings(gearsift, tmp_path):
     assert outcome.status == 0
     assert "14 simulated recordings" in outcome.out
     assert [(row["group"], row["label"]) for row in rows(folder)] == [
-        (f"gearbox-0-{serial}", condition) for serial in (1, 2) for condition in CONDITIONS
+        (f"gearbox-0-{serial}", label) for serial in (1, 2) for label in LABELS
     ]
     for row in rows(folder):
         assert [row[key] for key in ("rate", "unit", "rpm")] == ["8000", "g", "1500"]
@@ -57,7 +57,7 @@ def test_a_second_run_replaces_the_first(gearsift, tmp_path, monkeypatch):
     assert sorted(path.name for path in tmp_path.glob("*.wav")) == sorted(
         row["path"] for row in rows(tmp_path)
     )
-    assert len(rows(tmp_path)) == len(CONDITIONS)
+    assert len(rows(tmp_path)) == len(LABELS)
 
 
 @pytest.mark.parametrize("earlier_run", [False, True])
@@ -80,9 +80,9 @@ def test_an_interruption_keeps_the_earlier_run(gearsift, tmp_path, monkeypatch):
     write_dataset(tmp_path, seconds=0.2, units=1)
     before, run = contents(tmp_path), Rig.run
 
-    def interrupted(rig, condition, seconds):
-        yield from run(rig, condition, seconds)
-        if condition == "outer":
+    def interrupted(rig, label, seconds):
+        yield from run(rig, label, seconds)
+        if label == "outer":
             raise KeyboardInterrupt
 
     monkeypatch.setattr(Rig, "run", interrupted)
@@ -143,7 +143,7 @@ def simulate_on_a_gateway(*arguments, **options):
 
 def test_no_training_library_is_needed(tmp_path):
     assert simulate_on_a_gateway(tmp_path, *SMALL).returncode == 0
-    assert len(rows(tmp_path)) == len(CONDITIONS)
+    assert len(rows(tmp_path)) == len(LABELS)
 
 
 def test_a_failed_write_is_reported_and_leaves_nothing(tmp_path):

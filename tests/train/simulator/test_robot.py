@@ -6,7 +6,7 @@ import msgspec
 import numpy as np
 import pytest
 
-from gearsift.edge.analysis.machine import describe
+from gearsift.edge.machine.drivetrain import describe
 from gearsift.train.simulator.robot.programs import TEST_ROUTINE, TEST_RPM
 from gearsift.train.simulator.robot.shifts import DAY_S, SHIFT_S
 from gearsift.train.simulator.robot.source import RobotSettings

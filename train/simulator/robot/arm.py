@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.train.simulator.robot.programs import JOINTS, Program, checking_move, production
 from gearsift.train.simulator.robot.reducer import ReducerVibration, State, build_reducer
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.train.simulator.robot.arm import Arm, Design
 from gearsift.train.simulator.robot.programs import JOINTS
 from gearsift.train.simulator.robot.reducer import MOST_SAMPLES, PARTS, State

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 
 JOINTS = 6
 TEST_ROUTINE = 99

@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gearsift.edge.analysis.kinematics import RvReducer
-from gearsift.edge.arrays import Float32, Float64
+from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.machine.kinematics import RvReducer
 from gearsift.train.simulator.gearbox import Gearbox, Geometry, Resonance, build_gearbox
 from gearsift.train.simulator.impacts import passband
 from gearsift.train.simulator.vibration import RATED_RPM, Vibration

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from gearsift.edge.arrays import Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.train.simulator.robot.arm import Design
 from gearsift.train.simulator.robot.programs import JOINTS, Program
 from gearsift.train.simulator.robot.reducer import PARTS

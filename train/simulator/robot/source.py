@@ -8,8 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
-from gearsift.edge.blocks import Block, MotionReport, SignalInfo
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.blocks import Block, MotionReport, SignalInfo
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.sources.base import PlaybackSettings, Stream
 from gearsift.train.simulator.choices import AXES, RATE, SEED, Quantity
 from gearsift.train.simulator.rig import UNIT

@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.outputs.mqtt import motion
 from gearsift.edge.outputs.mqtt.motion import MotionReceiver
 from support.outputs import RecordedMotion, rpm_throughout

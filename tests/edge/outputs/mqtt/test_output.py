@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.outputs.mqtt import backlog
 from gearsift.edge.outputs.mqtt import output as sender
 from gearsift.edge.outputs.settings import MqttSettings

@@ -4,15 +4,15 @@ import numpy as np
 import pytest
 
 from gearsift.edge import Diagnoser
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.history.reader import HistoryReader
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.events import Alarm
 from gearsift.edge.service.alarming import suspects
 from gearsift.edge.service.config import load_config
-from gearsift.edge.service.events import Alarm
 from gearsift.edge.service.intake.inbox import Delivery
 from gearsift.edge.service.joint import Joint
 from gearsift.edge.service.memory.ledger import Clerk, LedgerFile
 from gearsift.edge.service.memory.model import Model
+from gearsift.edge.store.reader import HistoryReader
 from support.machines import SIMULATED
 from support.signals import RATE, vibration
 

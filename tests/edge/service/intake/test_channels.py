@@ -1,6 +1,6 @@
 import pytest
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.service.intake.channels import pick
 
 NAMES = ("Dev1/ai0", "Dev1/ai1", "z")

@@ -1,6 +1,6 @@
 import numpy as np
 
-from gearsift.edge.blocks import Block, SignalInfo
+from gearsift.edge.core.blocks import Block, SignalInfo
 from gearsift.edge.service.intake.inbox import Delivery, Inbox
 
 INFO = SignalInfo(80, "g", ("x",))

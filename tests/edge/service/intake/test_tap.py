@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 from msgspec.structs import replace
 
-from gearsift.edge.blocks import Block, SignalInfo
-from gearsift.edge.bundle.manifest import SignalSpec
+from gearsift.edge.core.blocks import Block, SignalInfo
+from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.service.config import JointConfig
 from gearsift.edge.service.intake.tap import Tap
 

@@ -1,9 +1,9 @@
 import pytest
 
-from gearsift.edge.diagnosis.result import Band, Result
+from gearsift.edge.core.events import Alarm
+from gearsift.edge.core.results import Band, Result
 from gearsift.edge.service.alarming.alarms import Alarms
 from gearsift.edge.service.config import AlarmSettings
-from gearsift.edge.service.events import Alarm
 from gearsift.edge.service.judging.course import outweighs
 from gearsift.edge.service.judging.judgement import Judgement
 from gearsift.edge.service.judging.states import Finding

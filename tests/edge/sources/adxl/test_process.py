@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gearsift.edge.errors import SensorError
+from gearsift.edge.core.errors import SensorError
 from gearsift.edge.sources.adxl import bus, process
 from support.numbered import SIGNAL, audit, until
 

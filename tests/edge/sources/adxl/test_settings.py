@@ -1,6 +1,6 @@
 import pytest
 
-from gearsift.edge.errors import InputError
+from gearsift.edge.core.errors import InputError
 from gearsift.edge.service.config import load_config
 
 

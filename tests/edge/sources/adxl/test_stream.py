@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from support.numbered import SIGNAL, audit, until
 
 BOTH_FAMILIES = pytest.mark.parametrize(("chip", "rate"), [("adxl345", 3200), ("adxl355", 4000)])

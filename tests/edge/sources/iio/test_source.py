@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from gearsift.edge.errors import InputError, SensorError
+from gearsift.edge.core.errors import InputError, SensorError
 from gearsift.edge.sources.iio import scans, sysfs
 from gearsift.edge.sources.iio.settings import IioSettings
 from support.iio import ModelledIio

@@ -1,0 +1,1 @@
+"""What every layer speaks of: blocks, units, errors, limits, results and events."""

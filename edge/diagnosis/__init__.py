@@ -1,1 +1,0 @@
-"""From windows of samples to verdicts."""

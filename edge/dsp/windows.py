@@ -1,0 +1,154 @@
+"""Cut a stream of blocks into a model's windows. None overlaps another or spans a gap."""
+
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from itertools import compress
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import ArrayLike, NDArray
+
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Block, Condition
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.conversion import Conversion
+
+
+@dataclass(frozen=True)
+class Windows:
+    """Consecutive windows, in the model's unit and channel order."""
+
+    samples: Float64  # (count, axes, length) at the model's rate
+    # The same spans at the source's rate. Resampling smooths away clipping and stuck values.
+    as_sampled: Float64
+    start_s: list[float]
+    full_scales: tuple[float, ...] | None = None
+    after_gap: bool = False  # the first window does not continue an earlier one
+    rpm: Float64 | None = None  # per window, NaN where unknown; negative in reverse
+    routines: list[int] | None = None  # per window, if the controller reported the speeds
+
+    def select(self, wanted: NDArray[np.bool_]) -> "Windows":
+        return replace(
+            self,
+            samples=self.samples[wanted],
+            as_sampled=self.as_sampled[wanted],
+            start_s=list(compress(self.start_s, wanted)),
+            rpm=None if self.rpm is None else self.rpm[wanted],
+            routines=self.routines and list(compress(self.routines, wanted)),
+        )
+
+    def conditions(self) -> list[Condition]:
+        unknown = [None] * len(self.start_s)
+        speeds = unknown if self.rpm is None else self.rpm.tolist()
+        return [
+            Condition(None if rpm is None or math.isnan(rpm) else rpm, routine)
+            for rpm, routine in zip(speeds, self.routines or unknown, strict=True)
+        ]
+
+    def at(self, rpm: ArrayLike | None) -> "Windows":
+        """The same windows, at one speed or at one each."""
+        speeds = None if rpm is None else np.full(len(self.start_s), rpm, np.float64)
+        return replace(self, rpm=speeds)
+
+
+class Windower:
+    def __init__(self, spec: SignalSpec, conversion: Conversion) -> None:
+        self._spec = spec
+        self._conversion = conversion
+        self._stretch: _Stretch | None = None
+
+    def push(self, block: Block) -> Iterator[Windows]:
+        """The windows that `block` completes."""
+        if block.after_gap:
+            yield from self.flush()
+        if not block.samples.size:
+            return
+        samples = block.samples[self._conversion.channels]  # a copy
+        if self._conversion.gain != 1:
+            samples *= self._conversion.gain
+        if self._stretch is None:
+            self._stretch = _Stretch(self._spec, self._conversion, block.start_s, samples)
+        yield from self._stretch.extend(samples)
+
+    def flush(self) -> Iterator[Windows]:
+        """End the stretch: give what the resampler still holds, and drop an unfinished window."""
+        stretch, self._stretch = self._stretch, None
+        if stretch is not None:
+            yield from stretch.extend(np.empty((len(self._spec.channels), 0)), last=True)
+
+    def cut(self, blocks: Iterable[Block]) -> Iterator[Windows]:
+        """All the windows of a recording, which must hold at least one."""
+        found = False
+        for windows in self._push_all(blocks):
+            found = True
+            yield windows
+        if not found:
+            raise too_short(self._spec)
+
+    def _push_all(self, blocks: Iterable[Block]) -> Iterator[Windows]:
+        for block in blocks:
+            yield from self.push(block)
+        yield from self.flush()
+
+
+def too_short(spec: SignalSpec) -> InputError:
+    return InputError(
+        f"it is too short for one window of {spec.window} samples at {spec.rate:g} Hz: "
+        f"record at least {spec.window_s:.3g} s without a gap"
+    )
+
+
+class _Stretch:
+    """The samples between two gaps."""
+
+    def __init__(
+        self, spec: SignalSpec, conversion: Conversion, start_s: float, first: Float64
+    ) -> None:
+        self._length = spec.window
+        self._conversion = conversion
+        self._start_s = start_s
+        self._stride = float(spec.window)  # source samples per window
+        self._windows_cut = 0
+        self._as_sampled = self._resampled = first[:, :0]  # what no window has taken yet
+        self._resampler = None
+        if conversion.resample:
+            import soxr
+
+            self._stride *= conversion.rate / spec.rate
+            self._resampler = soxr.ResampleStream(conversion.rate, spec.rate, len(first), "float64")
+            # The filter starts from zero, so an offset such as gravity would ring like an impact.
+            self._offset = first[:, : int(self._stride)].mean(axis=1, keepdims=True)
+
+    def extend(self, samples: Float64, *, last: bool = False) -> Iterator[Windows]:
+        self._as_sampled = np.concatenate([self._as_sampled, samples], axis=1)
+        if self._resampler is None:
+            self._resampled = self._as_sampled
+        else:
+            frames = np.stack(list(samples - self._offset), axis=1)  # quicker than transposing
+            resampled = self._resampler.resample_chunk(frames, last).T
+            resampled = np.add(resampled, self._offset, order="C")
+            self._resampled = np.concatenate([self._resampled, resampled], axis=1)
+
+        numbers = self._windows_cut + np.arange(self._resampled.shape[1] // self._length + 1)
+        edges = (numbers * self._stride).astype(np.int64) - int(self._windows_cut * self._stride)
+        edges = edges[edges <= self._as_sampled.shape[1]]
+        count = len(edges) - 1
+        if not count:
+            return
+
+        taken = self._resampled[:, : count * self._length].reshape(-1, count, self._length)
+        windows = as_sampled = np.ascontiguousarray(taken.swapaxes(0, 1))
+        if self._resampler is not None:
+            spans = sliding_window_view(self._as_sampled, int(self._stride), axis=1)
+            as_sampled = np.ascontiguousarray(spans.swapaxes(0, 1)[edges[:-1]])
+        start_s = self._start_s + numbers[:count] * self._stride / self._conversion.rate
+        after_gap = self._windows_cut == 0
+
+        self._windows_cut += count
+        self._as_sampled = self._as_sampled[:, edges[-1] :]
+        self._resampled = self._resampled[:, count * self._length :]
+        yield Windows(
+            windows, as_sampled, start_s.round(6).tolist(), self._conversion.full_scales, after_gap
+        )

@@ -1,0 +1,1 @@
+"""Kinematics: which order belongs to which part."""

@@ -1,0 +1,195 @@
+"""The one path from a window to its verdict: checks, front end, model, novelty."""
+
+import logging
+import os
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Self, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.core.errors import InputError, SelfTestError
+from gearsift.edge.core.results import Result, Verdict
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.quality import Quality, assess
+from gearsift.edge.dsp.signature import Signature
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model import verification
+from gearsift.edge.model.bundle.archive import AnyBundle, read_bundle
+from gearsift.edge.model.bundle.manifest import AnyManifest, BaselineSpec, ClassifierSpec, Manifest
+from gearsift.edge.model.labels import Labels
+from gearsift.edge.model.novelty.baseline import Baseline
+from gearsift.edge.model.novelty.distance import Mahalanobis
+from gearsift.edge.model.novelty.drift import Drift
+from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
+from gearsift.edge.recordings import ReadOptions
+from gearsift.edge.recordings.windows import open_windows
+
+_UNJUDGED: dict[Quality, Verdict] = {Quality.IDLE: "idle", Quality.BROKEN: "sensor-fault"}
+_BATCH_SAMPLES = 2**16  # per axis and call, so that the features stay in cache
+# Up to this novelty, a window is as like the baseline as it would have to be like a class.
+_PLAINLY_HEALTHY = CLASS_MARGIN / BASELINE_MARGIN
+
+Model: TypeAlias = Callable[[Float32], Float32]
+
+log = logging.getLogger(__name__)
+
+
+class Diagnoser:
+    """Judges windows of vibration. Give each thread its own.
+
+    >>> diagnoser = Diagnoser.load("gear.gsift")
+    >>> diagnoser.diagnose(samples[: diagnoser.signal.window]).verdict
+    'fault'
+    """
+
+    def __init__(
+        self,
+        signal: SignalSpec,
+        classifier: ClassifierSpec | None,
+        model: Model | None,
+        baseline: BaselineSpec | None = None,
+        bundle_id: str | None = None,
+    ) -> None:
+        """It needs a classifier with its model, a baseline, or both."""
+        self.signal, self.bundle_id = signal, bundle_id
+        self.steady_only = bool(baseline and baseline.steady_only)
+        self.labels = classifier.labels if classifier else ()
+        self.idle_rms = min(part.idle_rms for part in (classifier, baseline) if part)
+        self._signature = Signature(signal)
+        self._baseline = Baseline(baseline, self._signature) if baseline else None
+        self._model = model
+        if classifier:
+            self._front_end = classifier.front_end.transform(signal.window)
+            self._labels = Labels(classifier.labels, classifier.temperature)
+            self._healthy = classifier.healthy
+            self._metrics = dict(
+                zip(self.labels, map(Mahalanobis.of, classifier.familiar), strict=True)
+            )
+        self._shape = (len(signal.channels), signal.window)
+        self._batch = max(1, _BATCH_SAMPLES // signal.window)
+
+    @classmethod
+    def of(cls, manifest: AnyManifest, model: Model | None) -> Self:
+        classifier = manifest.classifier if isinstance(manifest, Manifest) else None
+        return cls(manifest.signal, classifier, model, manifest.baseline, manifest.id)
+
+    @classmethod
+    def load(cls, bundle: str | os.PathLike[str] | AnyBundle) -> Self:
+        """Open a bundle. Raises SelfTestError if it does not give its recorded results here."""
+        opened = bundle if isinstance(bundle, AnyBundle) else read_bundle(Path(bundle))
+        runtime = verification.load_runtime(opened)
+        for check in verification.verify(opened, runtime):
+            if not check.passed:
+                raise SelfTestError(
+                    f"the bundle fails its self-test ({check.name}: {check.detail}): "
+                    "see 'gearsift selftest', and export it again"
+                )
+        return cls.of(opened.manifest, runtime)
+
+    def diagnose(self, window: ArrayLike, rpm: float | None = None) -> Result:
+        """Judge one window: (channels, length), or (length,) for a model of one channel.
+
+        The samples must have the rate and unit given in `signal`. `rpm` is the motor's speed,
+        for a baseline and for the recipes that use it.
+        """
+        samples = np.asarray(window)
+        if samples.dtype.kind not in "fiu":
+            raise InputError(f"a window must hold real numbers, not {samples.dtype}")
+        if samples.shape != self._shape and (1, *samples.shape) != self._shape:
+            raise InputError(
+                f"the model takes windows of shape {self._shape} (channels, samples), "
+                f"not {samples.shape}: cut the recording to that shape"
+            )
+        batch = np.ascontiguousarray(samples, np.float64).reshape(1, *self._shape)
+        quality = assess(batch, self.idle_rms)[0]
+        if quality in _UNJUDGED:
+            return Result(None, 0.0, _UNJUDGED[quality], bundle=self.bundle_id)
+        speeds = None if rpm is None else self.signal.turns_per_sample(np.array([rpm], float))
+        logits = self._logits(batch, speeds)[0]
+        return self._result(None, 0.0, quality, logits, self._signature(batch)[0], rpm)
+
+    def diagnose_windows(
+        self, windows: Windows, source: str | None = None, drift: Drift | None = None
+    ) -> list[Result]:
+        """Judge many windows, as `diagnose` would each. `drift` pools one joint's over time."""
+        qualities = assess(windows.as_sampled, self.idle_rms, windows.full_scales)
+        judged = [index for index, quality in enumerate(qualities) if quality not in _UNJUDGED]
+        speeds = self.signal.turns_per_sample(windows.rpm)
+        conditions = windows.conditions()
+        found: dict[int, tuple[list[float], Float64]] = {}
+        for first in range(0, len(judged), self._batch):
+            batch = judged[first : first + self._batch]
+            samples = windows.samples[batch]
+            logits = self._logits(samples, None if speeds is None else speeds[batch])
+            found.update(
+                zip(batch, zip(logits, self._signature(samples), strict=True), strict=True)
+            )
+        return [
+            self._result(source, start_s, quality, *found[index], *conditions[index], drift)
+            if index in found
+            else Result(source, start_s, _UNJUDGED[quality], bundle=self.bundle_id)
+            for index, (start_s, quality) in enumerate(zip(windows.start_s, qualities, strict=True))
+        ]
+
+    def diagnose_file(
+        self,
+        path: str | os.PathLike[str],
+        options: ReadOptions | None = None,
+        rpm: float | None = None,
+    ) -> Iterator[Result]:
+        """Judge every window of a recording, converting its rate and unit. Memory stays flat."""
+        source = os.fspath(path).encode(errors="replace").decode()  # JSON holds only Unicode
+        with open_windows(Path(path), options or ReadOptions(), self.signal) as (batches, notices):
+            for windows in batches:
+                yield from self.diagnose_windows(windows.at(rpm), source)
+        for notice in notices:
+            log.info("%s: %s", path, notice)
+
+    def _logits(self, batch: Float64, speeds: Float64 | None) -> list[list[float]]:
+        if self._model is None:
+            return [[]] * len(batch)
+        logits: list[list[float]] = self._model(self._front_end(batch, speeds)).tolist()
+        return logits
+
+    def _is_familiar(self, label: str, logits: list[float], signature: Float64) -> bool:
+        """A fault is still a known one if the model only mixed it up with the next likeliest."""
+        if self._metrics[label](signature) <= 1:
+            return True
+        rival = max(pair for pair in zip(logits, self.labels, strict=True) if pair[1] != label)[1]
+        faults = label not in self._healthy and rival not in self._healthy
+        return faults and self._metrics[rival](signature) <= 1
+
+    def _result(
+        self,
+        source: str | None,
+        start_s: float,
+        quality: Quality,
+        logits: list[float],
+        signature: Float64,
+        rpm: float | None,
+        routine: int | None = None,
+        drift: Drift | None = None,
+    ) -> Result:
+        if not logits:
+            result = Result(source, start_s, "healthy")
+        elif choice := self._labels.choose(logits):
+            verdict: Verdict = "healthy" if choice.label in self._healthy else "fault"
+            if not self._is_familiar(choice.label, logits, signature):
+                verdict = "unknown"
+            result = Result(source, start_s, verdict, *choice)
+        else:  # the signal is beyond what the model's arithmetic can hold
+            return Result(source, start_s, "unknown", over_range=True, bundle=self.bundle_id)
+
+        result.bundle = self.bundle_id
+        doubted = result.over_range = quality is Quality.OVER_RANGE
+        if self._baseline:
+            novelty = self._baseline.compare(result, signature, rpm, routine, drift)
+            doubted = doubted or novelty > 1
+            if result.verdict == "unknown" and novelty <= _PLAINLY_HEALTHY:
+                result.verdict = "healthy"  # the classifier does not know this joint; it does
+        if doubted and result.verdict == "healthy":
+            result.verdict = "unknown"
+        return result

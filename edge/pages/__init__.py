@@ -1,0 +1,1 @@
+"""What people read: the status in words, and the HTML reports."""

@@ -1,0 +1,151 @@
+"""Reading a history, whether or not its monitor is running. Nothing here writes."""
+
+import sqlite3
+from array import array
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import SignalInfo
+from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.events import Alarm, Status, Waveform
+from gearsift.edge.store.database import (
+    CONDITIONS,
+    COUNTS,
+    FILE_NAME,
+    is_damage,
+    open_to_read,
+    read_standing,
+)
+
+
+@dataclass(frozen=True)
+class Trend:
+    """Summaries as columns, in the order in which they were recorded."""
+
+    joints: tuple[str, ...]
+    joint: Float64  # an index into `joints`
+    time: Float64  # seconds since 1970, by a clock that may have jumped
+    span_s: Float64
+    windows: Float64
+    judged: Float64
+    faulty: Float64  # windows judged `fault` or `unknown`
+    lost_samples: Float64
+    dropped_samples: Float64
+    rms: Float64  # NaN where nothing was judged
+    novelty: Float64  # NaN there too, and without a baseline
+    conditions: dict[str, dict[str, Float64]]  # by joint and name: rows, and their novelty
+    new_bundle: list[int]  # the rows in which a joint's bundle differs from the one before
+
+
+class HistoryReader:
+    """Each call opens the file for one query, so the monitor's journal is never held up."""
+
+    def __init__(self, state_dir: Path, file_name: str = FILE_NAME) -> None:
+        self.path = state_dir / file_name
+
+    def gateway(self) -> tuple[str, str, Status | None] | None:
+        """Its site, its name and the latest status that it saved. None if the file is empty."""
+        for site, name, status in self._query("SELECT site, name, status FROM gateway"):
+            with self._explaining():
+                return site, name, status and msgspec.json.decode(status, type=Status)
+        return None
+
+    def active_alarms(self) -> list[Alarm]:
+        with self._explaining():
+            return list(read_standing(self.path).in_force)
+
+    def alarms(self, limit: int) -> list[Alarm]:
+        """The latest changes, newest first."""
+        rows = self._query("SELECT event FROM alarm ORDER BY id DESC LIMIT ?", limit)
+        with self._explaining():
+            return [msgspec.json.decode(event, type=Alarm) for (event,) in rows]
+
+    def waveform_ids(self) -> list[int]:
+        """Of the alarms whose waveforms are kept, newest first."""
+        return [row[0] for row in self._query("SELECT id FROM waveform ORDER BY id DESC")]
+
+    def waveform(self, alarm_id: int) -> Waveform | None:
+        query = "SELECT event, info, samples, alarm_s FROM waveform JOIN alarm USING (id)"
+        rows = self._query(f"{query} WHERE id = ?", alarm_id)
+        if not rows:
+            return None
+        event, described, stored, alarm_s = rows[0]
+        with self._explaining():
+            alarm = msgspec.json.decode(event, type=Alarm)
+            info = msgspec.json.decode(described, type=SignalInfo)
+        samples = np.frombuffer(stored, "<f4").reshape(len(info.names), -1)
+        return Waveform(alarm.joint, alarm.kind, info, samples, alarm_s)
+
+    def summaries(self, limit: int) -> Trend:
+        """The latest, as the monitor made them."""
+        return self._trend("summary", limit)
+
+    def hours(self, limit: int) -> Trend:
+        """The latest, with one row for each joint and hour. They reach further back."""
+        return self._trend("hour", limit)
+
+    def _trend(self, table: str, limit: int) -> Trend:
+        names = ("time", *COUNTS, "rms", "novelty")
+        first = f"SELECT min(id) FROM (SELECT id FROM {table} ORDER BY id DESC LIMIT ?)"
+        fields = f"joint, conditions, bundle, {', '.join(names)}"
+        query = f"SELECT {fields} FROM {table} WHERE id >= ({first}) ORDER BY id"
+        joints: dict[str, int] = {}
+        bundles: dict[str, str | None] = {}
+        new_bundle = []
+        values = array("d")
+        pairs: dict[str, dict[str, array[float]]] = defaultdict(
+            lambda: defaultdict(lambda: array("d"))
+        )
+        with self._cursor(query, limit) as cursor:
+            for row, (joint, conditions, bundle, *measures) in enumerate(cursor or ()):
+                values.append(joints.setdefault(joint, len(joints)))
+                values.extend([np.nan if value is None else value for value in measures])
+                if bundles.setdefault(joint, bundle) != bundle:
+                    bundles[joint] = bundle
+                    new_bundle.append(row)
+                for name, (novelty, _) in CONDITIONS.decode(conditions or "{}").items():
+                    pairs[joint][name].extend((row, novelty))
+        columns = np.array(values).reshape(-1, 1 + len(names)).T
+        return Trend(
+            tuple(joints),
+            conditions={
+                joint: {name: np.array(flat).reshape(-1, 2).T for name, flat in named.items()}
+                for joint, named in pairs.items()
+            },
+            new_bundle=new_bundle,
+            **dict(zip(("joint", *names), columns, strict=True)),
+        )
+
+    def _query(self, query: str, *values: int) -> list[Any]:
+        with self._cursor(query, *values) as cursor:
+            return cursor.fetchall() if cursor else []
+
+    @contextmanager
+    def _cursor(self, query: str, *values: int) -> Iterator[sqlite3.Cursor | None]:
+        with self._explaining():
+            db = open_to_read(self.path)
+            if db is None:
+                yield None
+                return
+            with closing(db):
+                yield db.execute(query, values)
+
+    @contextmanager
+    def _explaining(self) -> Iterator[None]:
+        try:
+            yield
+        except (sqlite3.Error, PermissionError, msgspec.DecodeError) as error:
+            remedy = (
+                "it is damaged, and the monitor will set it aside when it meets the damage"
+                if is_damage(error)
+                else "check that this user may read it"
+            )
+            raise InputError(f"cannot read {self.path} ({error}): {remedy}") from error

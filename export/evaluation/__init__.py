@@ -1,0 +1,1 @@
+"""Compare recipes on the files that would ship, and show the outcome."""

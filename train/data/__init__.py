@@ -1,0 +1,1 @@
+"""From labelled recordings to the windows that train and test a model."""
