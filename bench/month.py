@@ -18,9 +18,11 @@ from unittest.mock import patch
 import msgspec
 
 from gearsift.edge.cli.main import main as gearsift
+from gearsift.edge.controllers.track import MotionSettings
 from gearsift.edge.core.events import Alarm
-from gearsift.edge.service.config import AlarmSettings, MotionSettings
-from gearsift.edge.service.joint import Joint
+from gearsift.edge.monitor.joint import Joint
+from gearsift.edge.monitor.settings import AlarmSettings
+from gearsift.edge.monitor.state import Checkpoint
 from gearsift.train.simulator.robot.shifts import DAY_S, SHIFT_S
 from gearsift.train.simulator.robot.source import RobotSettings
 
@@ -49,16 +51,18 @@ def write_config(folder: Path, robot: RobotSettings) -> Path:
 
 def watch(folder: Path, robot: RobotSettings) -> list[Raised]:
     """The alarms raised. They bear only the wall clock's time, so the robot's is noted here."""
-    raised, announce = [], Joint._announce
+    raised, take_events = [], Joint.take_events
 
-    def noting(joint: Joint, alarm: Alarm) -> None:
-        if alarm.active:
-            raised.append(Raised(joint._now_s, alarm))
-        announce(joint, alarm)
+    def noting(joint: Joint, *arguments: Any, **options: Any) -> Iterator[object]:
+        for event in take_events(joint, *arguments, **options):
+            if isinstance(event, Checkpoint):
+                now_s = joint.state.alarms.clock_s
+                raised.extend(Raised(now_s, alarm) for alarm in event.alarms if alarm.active)
+            yield event
 
     logging.disable(logging.INFO)
     with (
-        patch.object(Joint, "_announce", noting),
+        patch.object(Joint, "take_events", noting),
         (folder / "events.jsonl").open("w") as events,
         redirect_stdout(events),
     ):
@@ -108,7 +112,7 @@ def growing(**robot: Any) -> str:
 def loose(**robot: Any) -> str:
     found, began_s = run(**robot), robot["loose_day"] * DAY_S
     listed = (f"{alarm.joint} {alarm.kind} after {at_s - began_s:.0f} s" for at_s, alarm in found)
-    return f"{'; '.join(listed) or 'MISSED'} (limit {AlarmSettings().not_monitored_after_s:g} s)"
+    return f"{'; '.join(listed) or 'MISSED'} (limit {AlarmSettings().longest_unjudged_s:g} s)"
 
 
 def silent(seed: int) -> str:

@@ -23,12 +23,13 @@ from gearsift.edge import Diagnoser, Result
 from gearsift.edge.core.arrays import Float32, Int64
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.bundling import WINDOW, from_recordings, learn_bundle
+from gearsift.edge.monitor.alarms import AlarmMachine, Seen
+from gearsift.edge.monitor.settings import AlarmSettings
+from gearsift.edge.monitor.state import AlarmState
 from gearsift.edge.recordings import ReadOptions
 from gearsift.edge.recordings.catalog.entries import Entry
 from gearsift.edge.recordings.catalog.healthy import healthy_labels
 from gearsift.edge.recordings.catalog.signal import common_signal
-from gearsift.edge.service.config import AlarmSettings
-from gearsift.edge.service.judging.evidence import Evidence
 from gearsift.export.assembly import assemble, model_spec
 from gearsift.train.data.dataset import Dataset, load_dataset
 from gearsift.train.data.splits import hold_out
@@ -147,6 +148,17 @@ def baselines(recipe: Recipe) -> Rows:
         yield from _strangers(f"{name} baseline", name, diagnoser)
 
 
+def _alarmed(results: list[Result], seconds: float) -> Iterator[int]:
+    """The windows after which the gearbox alarm stands."""
+    machine = AlarmMachine("bearing", state := AlarmState(), AlarmSettings())
+    for number, result in enumerate(results):
+        machine.observe(
+            Seen.STANDSTILL if result.verdict == "idle" else Seen.JUDGED, seconds, result
+        )
+        if "gearbox" in state.standing and state.standing["gearbox"].level == "alarm":
+            yield number
+
+
 def wear(recipe: Recipe) -> Rows:
     """Each snapshot gives one window, and the service's default rule weighs them end to end."""
     for index in sorted(DATA.glob("wear/*/index.csv")):
@@ -159,12 +171,10 @@ def wear(recipe: Recipe) -> Rows:
         results = [next(diagnoser.diagnose_file(entry.path)) for entry in entries[learned:]]
         life, novelty = life[learned:], np.array([result.novelty for result in results], float)
 
-        rule, firsts = AlarmSettings(), []
+        firsts = []
         # Each snapshot first stands for unbroken signal, and then for its own length.
-        for seconds in (rule.raise_after_s, signal.window_s):
-            evidence = Evidence(rule.raise_after_s, rule.clear_after_s, rule.tolerated_share)
-            changes = (evidence.add(seconds, bad=one.verdict != "healthy") for one in results)
-            first = next((at for at, raised in zip(life, changes, strict=True) if raised), None)
+        for seconds in (AlarmSettings().raise_after_s, signal.window_s):
+            first = next((life[n] for n in _alarmed(results, seconds)), None)
             firsts.append("never" if first is None else f"at {first:.1%} of life")
         steps = np.digitize(life, [0.4, 0.6, 0.8, 0.95])
         trend = ", ".join(f"{np.median(novelty[steps == step]):.2f}" for step in range(5))

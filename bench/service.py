@@ -21,7 +21,7 @@ from pathlib import Path
 import numpy as np
 import soundfile
 
-from gearsift.edge.service.sockets.status_socket import fetch_status
+from gearsift.edge.service.local import fetch_status
 
 GEARSIFT = Path(sys.executable).with_name("gearsift")
 RATE, JOINTS, HISTORY_MB = 25_600, 6, 20

@@ -7,15 +7,36 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from gearsift.edge.core.errors import InputError
+    from gearsift.edge.core.blocks import Block, SignalInfo
+    from gearsift.edge.core.errors import InputError, SensorError
     from gearsift.edge.core.results import Result
     from gearsift.edge.kernels import eemd, emd, vmd
     from gearsift.edge.model.diagnoser import Diagnoser
     from gearsift.edge.recordings import Recording, read
+    from gearsift.edge.sources.base import SourceSettings, Stream
 
-__all__ = ["Diagnoser", "InputError", "Recording", "Result", "eemd", "emd", "read", "vmd"]
+__all__ = [
+    "Block",
+    "Diagnoser",
+    "InputError",
+    "Recording",
+    "Result",
+    "SensorError",
+    "SignalInfo",
+    "SourceSettings",
+    "Stream",
+    "eemd",
+    "emd",
+    "read",
+    "vmd",
+]
 
 _HOMES = {
+    "Block": "core.blocks",
+    "SensorError": "core.errors",
+    "SignalInfo": "core.blocks",
+    "SourceSettings": "sources.base",
+    "Stream": "sources.base",
     "Diagnoser": "model.diagnoser",
     "InputError": "core.errors",
     "Recording": "recordings",

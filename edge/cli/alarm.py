@@ -33,8 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from gearsift.edge.core.events import LONGEST_REASON, Command
     from gearsift.edge.service.config import SYSTEM_CONFIG, load_config
-    from gearsift.edge.service.sockets.control import LONGEST_REASON, Command, send
+    from gearsift.edge.service.local import send_command
 
     reason = " ".join(args.reason.split())
     if not (0 < len(reason) <= LONGEST_REASON and reason.isprintable()):
@@ -52,7 +53,7 @@ def run(args: argparse.Namespace) -> int:
         until=args.until,
         sudo_user=os.environ.get("SUDO_USER"),
     )
-    print(f"{args.joint}: {send(config.state_dir, command)}")
+    print(f"{args.joint}: {send_command(config.state_dir, command)}")
     return 0
 
 

@@ -21,7 +21,7 @@ from gearsift.edge.cli.options import (
     read_options,
     whole_number,
 )
-from gearsift.edge.core.errors import InputError, SensorError, about
+from gearsift.edge.core.errors import InputError, about
 from gearsift.edge.core.limits import MAX_WINDOW, MIN_BASELINE_WINDOW
 
 if TYPE_CHECKING:
@@ -97,25 +97,17 @@ def _read(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
 
 def _listen(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
     from gearsift.edge.cli.record import choose_joint
-    from gearsift.edge.model.bundling import WINDOW, from_stream, learn_bundle
+    from gearsift.edge.model.bundling import WINDOW, learn_bundle
+    from gearsift.edge.monitor.intake import own_signal
     from gearsift.edge.recordings.catalog.signal import signal_like
     from gearsift.edge.service.config import load_config
-    from gearsift.edge.service.intake.channels import pick
-    from gearsift.edge.service.intake.hearing import hearing
+    from gearsift.edge.service.links import listen
 
     config = load_config(args.config)
     joint, _ = choose_joint(config, args)
-    source = joint.source
     joint = replace(joint, rpm=args.rpm or joint.rpm)
-    try:
-        with (
-            hearing(config, joint) as gate,
-            about(f"source.{source}"),
-            config.sources[source].open(config.folder) as stream,
-        ):
-            info = stream.info.only(pick(stream.info.names, joint.channels))
-            signal = model.manifest.signal if model else signal_like(info, args.window or WINDOW)
-            batches = from_stream(stream, joint, gate, signal, args.seconds or _SECONDS)
-            return learn_bundle(batches, signal, model, live=True)
-    except SensorError as error:
-        raise InputError(f"source.{source}: {error}") from error
+    with listen(config, joint) as listening, about(f"source.{joint.source}"):
+        info = own_signal(joint, listening.source)
+        signal = model.manifest.signal if model else signal_like(info, args.window or WINDOW)
+        batches = listening.windows(signal, args.seconds or _SECONDS)
+        return learn_bundle(batches, signal, model, live=True)

@@ -12,15 +12,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from gearsift.edge.cli.options import number_between
-from gearsift.edge.core.errors import InputError, SensorError, about
+from gearsift.edge.core.errors import InputError, about
 
 if TYPE_CHECKING:
-    from gearsift.edge.service.config import Config, JointConfig
+    from gearsift.edge.monitor.settings import JointConfig
+    from gearsift.edge.service.config import Config
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--config", type=Path, required=True, metavar="TOML")
-    parser.add_argument("--label", required=True, help="the condition, such as healthy or inner/1")
+    parser.add_argument("--label", required=True, help="the class, such as healthy or inner/1")
     parser.add_argument("--out", type=Path, required=True, metavar="DIR")
     which = parser.add_mutually_exclusive_group()
     which.add_argument("--joint", metavar="NAME", help="record this joint's channels")
@@ -43,10 +44,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from gearsift.edge.monitor.intake import own_signal
     from gearsift.edge.recordings.capture.manifest import check_folder, check_text
     from gearsift.edge.service.config import load_config
-    from gearsift.edge.service.intake.channels import pick
-    from gearsift.edge.service.intake.hearing import hearing
+    from gearsift.edge.service.links import listen
     from gearsift.edge.service.recorder import Recorder
 
     check_text("--label", args.label)
@@ -56,21 +57,16 @@ def run(args: argparse.Namespace) -> int:
     settings, joint = choose_joint(config, args)
     source = settings.source
     check_folder(args.out)
-    simulated = "yes" if config.tables.source[source]["type"] in ("simulator", "robot") else None
+    simulated = "yes" if config.sources[source].simulated else None
     columns = {"rpm": args.rpm, "group": args.group, "simulated": simulated, "joint": joint}
 
     recorder = None
     try:
-        with (
-            hearing(config, settings) as gate,
-            config.sources[source].open(config.folder) as stream,
-        ):
+        with listen(config, settings) as listening:
             with about(f"source.{source}"):
-                channels = list(pick(stream.info.names, settings.channels))
-            recorder = Recorder(stream, gate, channels, args.out, args.label, args.seconds)
+                own_signal(settings, listening.source)
+            recorder = Recorder(listening, args.out, args.label, args.seconds)
             recorder.run()
-    except SensorError as error:
-        raise InputError(f"source.{source}: {error}") from error
     finally:
         for take in recorder.save(columns) if recorder else ():
             print(take.path)
@@ -79,7 +75,7 @@ def run(args: argparse.Namespace) -> int:
 
 def choose_joint(config: "Config", args: argparse.Namespace) -> tuple["JointConfig", str | None]:
     """The joint and its name; or, with no name, a stand-in for some of a source's channels."""
-    from gearsift.edge.service.config import JointConfig
+    from gearsift.edge.monitor.settings import JointConfig
 
     joints = {joint.name: joint for joint in config.joints}
     name = args.joint
@@ -103,4 +99,4 @@ def choose_joint(config: "Config", args: argparse.Namespace) -> tuple["JointConf
     if source not in config.sources:
         raise InputError(f"set --source to one of {', '.join(config.sources)}")
     channels = None if args.channel is None else tuple(args.channel)
-    return JointConfig(source, None, source, channels, motion=False), None
+    return JointConfig(source, source, channels=channels), None

@@ -28,10 +28,10 @@ def run(args: argparse.Namespace) -> int:
     signal.signal(signal.SIGHUP, signal.SIG_IGN)  # until there is something to reload
 
     from gearsift.edge.service.config import load_config
-    from gearsift.edge.service.monitor import Monitor
+    from gearsift.edge.service.loop import MainLoop
 
     config = load_config(args.config)
-    monitor = Monitor(config, every_window=args.windows or config.tables.stdout.windows)
+    monitor = MainLoop(config, every_window=args.windows or config.tables.stdout.windows)
     actions = {
         signal.SIGHUP: monitor.reload,
         signal.SIGINT: monitor.stop,

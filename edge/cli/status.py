@@ -47,8 +47,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--waveform",
         type=whole_number(1, 2**63 - 1),
-        metavar="ALARM_ID",
-        help="save the samples around this alarm to --out",
+        metavar="INCIDENT",
+        help="save the samples around this alarm to --out; the id of any of its changes will do",
     )
     parser.add_argument("--out", type=Path, metavar="WAV", help="the file for --waveform")
 
@@ -56,8 +56,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def run(args: argparse.Namespace) -> int:
     import msgspec
 
-    from gearsift.edge.pages.overview import take_overview
     from gearsift.edge.service.config import SYSTEM_CONFIG, load_config
+    from gearsift.edge.service.status import take_overview
     from gearsift.edge.store.reader import HistoryReader
 
     if (args.waveform is None) != (args.out is None):
@@ -76,14 +76,16 @@ def run(args: argparse.Namespace) -> int:
         _save_waveform(HistoryReader(config.state_dir), args.waveform, args.out)
     if args.csv:
         from gearsift.edge.pages.fleet import write_ranking_csv
-        from gearsift.edge.store.fleet import open_gateways, rank
+        from gearsift.edge.pages.ranking import open_gateways, rank
 
         write_ranking_csv(args.csv, rank(open_gateways([config.state_dir])))
         log.info("wrote %s", args.csv)
     if args.report:
-        from gearsift.edge.pages.gateway import write_report
+        from gearsift.edge.pages.gateway import place_name, write_report
 
-        write_report(args.report, config, overview)
+        place = place_name(config.tables.site, config.tables.gateway)
+        history, joints = HistoryReader(config.state_dir), list(config.tables.joint)
+        write_report(args.report, history, place, joints, overview)
         log.info("wrote %s", args.report)
     if args.json:
         print(msgspec.json.encode(overview.as_json()).decode())
@@ -95,8 +97,8 @@ def run(args: argparse.Namespace) -> int:
 def _run_on_copies(args: argparse.Namespace) -> int:
     import msgspec
 
-    from gearsift.edge.pages import fleet as fleet_report
-    from gearsift.edge.store.fleet import open_gateways, rank
+    from gearsift.edge.pages import fleet
+    from gearsift.edge.pages.ranking import open_gateways, rank
 
     if args.config:
         raise InputError("--config would be ignored beside a history: name its state folder too")
@@ -107,15 +109,15 @@ def _run_on_copies(args: argparse.Namespace) -> int:
         _save_waveform(gateways[0].history, args.waveform, args.out)
     ranking = rank(gateways)
     if args.csv:
-        fleet_report.write_ranking_csv(args.csv, ranking)
+        fleet.write_ranking_csv(args.csv, ranking)
         log.info("wrote %s", args.csv)
     if args.report:
-        fleet_report.write_fleet_report(args.report, gateways, ranking)
+        fleet.write_fleet_report(args.report, gateways, ranking)
         log.info("wrote %s", args.report)
     if args.json:
         print(msgspec.json.encode({"joints": ranking}).decode())
     else:
-        rows = [list(fleet_report.RANKING_HEADINGS), *map(fleet_report.ranking_row, ranking)]
+        rows = [list(fleet.RANKING_HEADINGS), *map(fleet.ranking_row, ranking)]
         print("\n".join(map(_printable, _aligned(rows))))
     return 0
 
@@ -128,7 +130,7 @@ def _lines(overview: "Overview") -> list[str]:
         lines += ["", *_aligned([list(JOINT_HEADINGS), *map(overview.joint_row, overview.joints)])]
     if overview.alarms:
         rows = [
-            [f"  #{alarm.id}", moment(alarm.time), alarm.joint, title(alarm), wording(alarm)]
+            [f"  #{alarm.incident}", moment(alarm.time), alarm.joint, title(alarm), wording(alarm)]
             for alarm in overview.alarms
         ]
         lines += ["", "Alarms in force:", *_aligned(rows)]

@@ -20,6 +20,7 @@ class SignalInfo:
     # In `unit`: the size at which the converter clips, for all channels or for each, if known.
     full_scale: float | tuple[float, ...] | None = None
     bandwidth_hz: float | None = None  # the sensor's own, where it is below half the rate
+    joints: tuple[int, ...] | None = None  # for each channel, if its blocks carry motion reports
 
     @property
     def full_scales(self) -> tuple[float, ...] | None:
@@ -31,7 +32,8 @@ class SignalInfo:
     def only(self, channels: Sequence[int]) -> Self:
         names, scales = tuple(self.names[index] for index in channels), self.full_scales
         scales = scales and tuple(scales[index] for index in channels)
-        return replace(self, names=names, full_scale=scales)
+        joints = self.joints and tuple(self.joints[index] for index in channels)
+        return replace(self, names=names, full_scale=scales, joints=joints)
 
 
 def same_speed(one: float | None, other: float | None) -> bool:
@@ -40,10 +42,13 @@ def same_speed(one: float | None, other: float | None) -> bool:
 
 
 class Condition(NamedTuple):
-    """A condition in which a joint runs, and for which it has a baseline of its own."""
+    """An operating condition: a way of running for which a joint has a baseline of its own."""
 
     rpm: float | None = None  # the motor's, signed
     routine: int | None = None  # None unless the controller reported it; 0 if that named none
+
+    def is_same(self, other: "Condition") -> bool:
+        return same_speed(self.rpm, other.rpm) and self.routine == other.routine
 
     def __str__(self) -> str:
         speed = f"{self.rpm:g} rpm" if self.rpm else "unstated speeds"
@@ -55,10 +60,11 @@ class MotionReport:
     """What the robot's controller says of one joint."""
 
     at_s: float  # on the same time line as `Block.start_s`
-    joint: int  # from 0; the names of its channels begin with j1 for 0, and so on
     rpm: float  # the motor's, signed; 0 means that it is not at constant speed
     routine: int = 0
     inhibit: bool = False  # welding or an emergency stop: the signal says nothing of the gearbox
+    valid_s: float = math.inf  # it may expire sooner than the configured timeout
+    joint: int = 0  # in a block: as in `SignalInfo.joints`
 
 
 @dataclass(frozen=True)
@@ -66,7 +72,7 @@ class Block:
     """Consecutive, finite samples. The receiver owns the array."""
 
     samples: Float64  # (channels, n)
-    start_s: float  # time of the first sample since the stream began
+    start_s: float  # of the first sample: since the stream began, or on the gateway's clock
     after_gap: bool = False  # samples were lost between the previous block and this one
     lost: int = 0  # how many were lost, per channel, as far as the source can tell
     rate: float | None = None  # Hz as now measured, from a sensor whose clock drifts

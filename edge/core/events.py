@@ -5,7 +5,7 @@ Times are UTC, and for people only: the clock may jump, so nothing is ordered or
 
 from dataclasses import dataclass
 from datetime import UTC, datetime
-from typing import Literal, TypeAlias
+from typing import Annotated, Literal, TypeAlias
 
 import msgspec
 
@@ -14,10 +14,48 @@ from gearsift.edge.core.blocks import SignalInfo
 from gearsift.edge.core.results import Bands, Finding, Result, Verdict
 
 # `starting` lasts until the first window. `waiting`: no learned condition, held steadily.
-State: TypeAlias = Verdict | Literal["starting", "waiting", "learning", "not-monitored"]
+State: TypeAlias = Verdict | Literal["starting", "waiting", "learning", "not-monitored", "shelved"]
 AlarmKind: TypeAlias = Literal["gearbox", "sensor", "not-monitored", "test"]
 Level: TypeAlias = Literal["warning", "alarm"]
 Action: TypeAlias = Literal["acknowledge", "shelve", "unshelve", "relearn", "test"]
+Cause: TypeAlias = Literal[
+    # Of a gearbox alarm,
+    "sustained",
+    "drift",
+    "recurring",
+    "unlearned-speed",
+    # of a sensor alarm,
+    "unavailable",
+    "silent",
+    "gaps",
+    "stuck",
+    "repeating",
+    "no-vibration",
+    "loose",
+    "bundle",
+    "analysis",
+    # of `not-monitored`,
+    "unjudged",
+    "standstill",
+    "controller-silent",
+    "unrecognised",
+    "no-baseline",
+    "history-lost",
+    # and of a test.
+    "test",
+]
+
+LONGEST_REASON = 500  # characters
+
+
+class Command(msgspec.Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """What a person asks of a joint's alarms."""
+
+    action: Action
+    joint: str
+    reason: Annotated[str, msgspec.Meta(min_length=1, max_length=LONGEST_REASON)]
+    until: Annotated[datetime, msgspec.Meta(tz=True)] | None = None
+    sudo_user: Annotated[str, msgspec.Meta(max_length=64)] | None = None  # believed only of root
 
 
 class _Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="event"):
@@ -27,11 +65,13 @@ class _Event(msgspec.Struct, frozen=True, kw_only=True, tag_field="event"):
 class Alarm(_Event, frozen=True, kw_only=True, tag="alarm"):
     """An alarm as it stands after a change. A joint has one alarm of each kind."""
 
-    id: int = 0  # set by the history; ascends across restarts
+    id: int = 0  # of this change; ascends across restarts
+    incident: int = 0  # the id of the change that raised it
     joint: str
     kind: AlarmKind
     active: bool
     level: Level = "alarm"
+    cause: Cause | None = None
     onset: Literal["sudden", "gradual"] | None = None
     transmitted_from: str | None = None  # a joint that shows the same change more strongly
     acknowledged: bool = False
@@ -42,6 +82,7 @@ class Alarm(_Event, frozen=True, kw_only=True, tag="alarm"):
     bundle: str | None = None  # the id of the bundle in use
     label: str | None = None  # the fault's class; None if it is unknown, or the sensor's
     bands: Bands = ()  # what differed from the baseline as it was raised
+    condition: str | None = None  # in which that was
     message: str
     findings: list[Finding] = []  # strongest first, if the joint has a machine file
 
@@ -74,6 +115,7 @@ class JointStatus(msgspec.Struct, frozen=True, kw_only=True):
     joint: str
     state: State
     label: str | None  # the fault's class, while the state is `fault`
+    labels: tuple[str, ...] = ()  # the classes of the bundle in use
     gearbox_alarm: bool  # at the level `alarm`
     gearbox_warning: bool = False  # at either level
     sensor_alarm: bool
@@ -97,6 +139,18 @@ class JointStatus(msgspec.Struct, frozen=True, kw_only=True):
     lost_samples: int  # by the sensor or its driver
     dropped_samples: int  # because the analysis fell behind
 
+    @property
+    def alarm_names(self) -> list[str]:
+        """Of the alarms that stand."""
+        standing = {
+            "gearbox": self.gearbox_alarm,
+            "gearbox warning": self.gearbox_warning and not self.gearbox_alarm,
+            "sensor": self.sensor_alarm,
+            "not-monitored": self.not_monitored_alarm,
+            "test": self.test_alarm,
+        }
+        return [name for name, active in standing.items() if active]
+
 
 class Status(_Event, frozen=True, kw_only=True, tag="status"):
     """Sent twice a second, and after each change."""
@@ -105,7 +159,7 @@ class Status(_Event, frozen=True, kw_only=True, tag="status"):
     working: bool  # every joint is processing windows, or reporting why its sensor gives none
     joints: list[JointStatus]  # in the order of the configuration file
     dropped_events: dict[str, int] = {}  # by output, because it fell behind
-    problems: dict[str, str] = {}  # by output, or `history`
+    problems: dict[str, str] = {}  # by output, link or other part
 
 
 @dataclass(frozen=True)
@@ -117,10 +171,9 @@ class Judged:
 
 @dataclass(frozen=True)
 class Waveform:
-    """The samples around the moment at which a joint's latest alarm of this kind was raised."""
+    """The samples around the moment at which an alarm was raised."""
 
-    joint: str
-    kind: AlarmKind
+    alarm_id: int
     info: SignalInfo
     samples: Float32  # (channels, n), without a gap
     alarm_s: float  # that moment, counted from the first sample

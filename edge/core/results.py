@@ -8,6 +8,9 @@ import msgspec
 Verdict: TypeAlias = Literal["healthy", "fault", "unknown", "idle", "sensor-fault"]
 
 
+SensorFault: TypeAlias = Literal["stuck", "repeating", "no-vibration"]
+
+
 class Band(msgspec.Struct, frozen=True):
     """A range of frequencies whose level differs from the healthy baseline's."""
 
@@ -45,9 +48,11 @@ class Result(msgspec.Struct, gc=False):
     condition: str | None = None  # the learned one that it was compared with
     drift: float | None = None  # in `run`: the rise pooled over that condition, 1 at its threshold
     added_rms: float | None = None  # what the rises among `bands` add, in the bundle's unit
-    muffled: bool = False  # at a known speed, only the low frequencies are left: a loose sensor
+    muffled: bool = False  # only the low frequencies are left: a loose sensor
     time: datetime | None = None  # in `run`: when it was judged, in UTC
     bundle: str | None = None  # that bundle's id
+    level_db: float | None = None  # past the threshold: its overall level, over the healthy one
+    sensor_fault: SensorFault | None = None  # what is behind that verdict
 
 
 class Line(msgspec.Struct, frozen=True, omit_defaults=True):

@@ -15,6 +15,8 @@ _MAX_BYTES = 2**20
 Positive = Annotated[float, msgspec.Meta(gt=0, le=1e12)]  # the upper bound keeps out inf
 Seconds = Annotated[float, msgspec.Meta(gt=0, le=366 * 86_400)]
 Port = Annotated[int, msgspec.Meta(ge=1, le=65_535)]
+Routine = Annotated[int, msgspec.Meta(ge=0, le=65_535)]  # fits a Modbus register
+Text = Annotated[str, msgspec.Meta(min_length=1, max_length=1024)]
 Name = Annotated[str, msgspec.Meta(min_length=1, max_length=64)]
 
 

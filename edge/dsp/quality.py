@@ -1,8 +1,9 @@
 """Tell whether a window can be judged at all, before any model sees it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from enum import Enum, auto
+from itertools import pairwise
 
 import numpy as np
 
@@ -11,6 +12,8 @@ from gearsift.edge.core.errors import InputError
 from gearsift.edge.kernels import Survey, survey
 
 IDLE_SHARE = 0.2  # of the quietest level that was learned: 14 dB below it
+QUIET_SHARE = 0.5  # of the same: a window that is like nothing learned is then a standing joint's
+REST_GAP = 2.5  # times: levels 8 dB below all the others, at one speed, are of a standing joint
 _STUCK_SHARE = 1 / 8  # of a window: a working sensor does not hold one value for so long
 _SHORTEST_STUCK_RUN = 16  # samples
 _PINNED_SHARE = 1 / 2  # of a window, spent at one rail
@@ -25,8 +28,10 @@ _AT_LOW, _AT_HIGH, _RUN = int(Survey.AT_LOW), int(Survey.AT_HIGH), int(Survey.LO
 class Quality(Enum):
     USABLE = auto()
     OVER_RANGE = auto()
+    QUIET = auto()  # usable, but it may come from a standing joint
     IDLE = auto()
     BROKEN = auto()
+    REPEATING = auto()
 
 
 def assess(
@@ -44,7 +49,7 @@ def assess(
         extremes = surveyed[:, axis, end]
         if value == (extremes.min() if end == _LOW else extremes.max()):
             for index in np.flatnonzero(extremes == value):
-                if qualities[index] is Quality.USABLE:
+                if qualities[index] in (Quality.USABLE, Quality.QUIET):
                     qualities[index] = Quality.OVER_RANGE
     return qualities
 
@@ -53,6 +58,14 @@ def window_power(windows: Float32 | Float64) -> Float64:
     """Each window's variance, summed over its axes, as the idle check takes it."""
     power: Float64 = windows.var(axis=2, dtype=np.float64).sum(axis=1)
     return power
+
+
+def quietest_running(levels: Iterable[float], gap: float = REST_GAP) -> float:
+    """The lowest of `levels`, leaving out any that lie a factor `gap` below all those above."""
+    ranked = sorted(levels)
+    return next(
+        (high for low, high in reversed(list(pairwise(ranked))) if high > gap * low), ranked[0]
+    )
 
 
 def _quality(
@@ -95,7 +108,10 @@ def _quality(
         return Quality.BROKEN
     if math.sqrt(power) < idle_rms:
         return Quality.IDLE
-    return Quality.OVER_RANGE if clipped else Quality.USABLE
+    if clipped:
+        return Quality.OVER_RANGE
+    quiet = math.sqrt(power) < idle_rms * QUIET_SHARE / IDLE_SHARE
+    return Quality.QUIET if quiet else Quality.USABLE
 
 
 def _piled(counts: list[int]) -> bool:

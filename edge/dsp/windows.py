@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import compress
+from itertools import groupby
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -14,6 +14,10 @@ from gearsift.edge.core.blocks import Block, Condition
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.conversion import Conversion
+from gearsift.edge.dsp.quality import Quality, assess
+from gearsift.edge.dsp.repetition import Repetition
+
+_HALF_UP = 1e-8  # s: so that a time rounds the same way, however the blocks were cut
 
 
 @dataclass(frozen=True)
@@ -28,16 +32,32 @@ class Windows:
     after_gap: bool = False  # the first window does not continue an earlier one
     rpm: Float64 | None = None  # per window, NaN where unknown; negative in reverse
     routines: list[int] | None = None  # per window, if the controller reported the speeds
+    repeats: NDArray[np.bool_] | None = None  # per window: it is a copy of earlier samples
 
-    def select(self, wanted: NDArray[np.bool_]) -> "Windows":
-        return replace(
-            self,
-            samples=self.samples[wanted],
-            as_sampled=self.as_sampled[wanted],
-            start_s=list(compress(self.start_s, wanted)),
-            rpm=None if self.rpm is None else self.rpm[wanted],
-            routines=self.routines and list(compress(self.routines, wanted)),
-        )
+    def qualities(self, idle_rms: float) -> list[Quality]:
+        found = assess(self.as_sampled, idle_rms, self.full_scales)
+        if self.repeats is not None:
+            for index in self.repeats.nonzero()[0]:
+                if found[index] is not Quality.BROKEN:
+                    found[index] = Quality.REPEATING
+        return found
+
+    def runs(self, flags: list[bool]) -> Iterator[tuple["Windows", bool]]:
+        """Each run of windows whose flags agree, with that flag."""
+        first = 0
+        for flag, members in groupby(flags):
+            run = slice(first, first := first + len(list(members)))
+            part = Windows(
+                self.samples[run],
+                self.as_sampled[run],
+                self.start_s[run],
+                self.full_scales,
+                self.after_gap and not run.start,
+                None if self.rpm is None else self.rpm[run],
+                self.routines and self.routines[run],
+                None if self.repeats is None else self.repeats[run],
+            )
+            yield part, flag
 
     def conditions(self) -> list[Condition]:
         unknown = [None] * len(self.start_s)
@@ -69,7 +89,8 @@ class Windower:
         if self._conversion.gain != 1:
             samples *= self._conversion.gain
         if self._stretch is None:
-            self._stretch = _Stretch(self._spec, self._conversion, block.start_s, samples)
+            self._stretch = _Stretch(self._spec, self._conversion, samples)
+        self._stretch.stamp(block)
         yield from self._stretch.extend(samples)
 
     def flush(self) -> Iterator[Windows]:
@@ -103,12 +124,12 @@ def too_short(spec: SignalSpec) -> InputError:
 class _Stretch:
     """The samples between two gaps."""
 
-    def __init__(
-        self, spec: SignalSpec, conversion: Conversion, start_s: float, first: Float64
-    ) -> None:
+    def __init__(self, spec: SignalSpec, conversion: Conversion, first: Float64) -> None:
         self._length = spec.window
         self._conversion = conversion
-        self._start_s = start_s
+        self._stamps: list[tuple[int, float]] = []  # blocks' first samples, and their times
+        self._end = 0, 0.0  # the same for the sample that comes next
+        self._repetition = Repetition(conversion.rate)
         self._stride = float(spec.window)  # source samples per window
         self._windows_cut = 0
         self._as_sampled = self._resampled = first[:, :0]  # what no window has taken yet
@@ -120,6 +141,12 @@ class _Stretch:
             self._resampler = soxr.ResampleStream(conversion.rate, spec.rate, len(first), "float64")
             # The filter starts from zero, so an offset such as gravity would ring like an impact.
             self._offset = first[:, : int(self._stride)].mean(axis=1, keepdims=True)
+
+    def stamp(self, block: Block) -> None:
+        """Windows take their times from the blocks, as a sensor's clock drifts."""
+        first, count = self._end[0], block.samples.shape[1]
+        self._stamps.append((first, block.start_s))
+        self._end = first + count, block.start_s + count / (block.rate or self._conversion.rate)
 
     def extend(self, samples: Float64, *, last: bool = False) -> Iterator[Windows]:
         self._as_sampled = np.concatenate([self._as_sampled, samples], axis=1)
@@ -143,12 +170,15 @@ class _Stretch:
         if self._resampler is not None:
             spans = sliding_window_view(self._as_sampled, int(self._stride), axis=1)
             as_sampled = np.ascontiguousarray(spans.swapaxes(0, 1)[edges[:-1]])
-        start_s = self._start_s + numbers[:count] * self._stride / self._conversion.rate
+        firsts, times = np.array([*self._stamps, self._end]).T
+        start_s = (np.interp(numbers[:count] * self._stride, firsts, times) + _HALF_UP).round(6)
+        repeats = self._repetition(self._as_sampled[0], edges.tolist())
         after_gap = self._windows_cut == 0
 
         self._windows_cut += count
+        while len(self._stamps) > 1 and self._stamps[1][0] <= self._windows_cut * self._stride:
+            del self._stamps[0]
         self._as_sampled = self._as_sampled[:, edges[-1] :]
         self._resampled = self._resampled[:, count * self._length :]
-        yield Windows(
-            windows, as_sampled, start_s.round(6).tolist(), self._conversion.full_scales, after_gap
-        )
+        scales = self._conversion.full_scales
+        yield Windows(windows, as_sampled, start_s.tolist(), scales, after_gap, repeats=repeats)

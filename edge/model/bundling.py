@@ -1,7 +1,6 @@
 """Learn a baseline from healthy recordings or from a sensor, and make a bundle of it."""
 
 import logging
-import time
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace as with_parts
@@ -20,15 +19,10 @@ from gearsift.edge.model.novelty.distance import mean_distances
 from gearsift.edge.model.novelty.learner import Learner
 from gearsift.edge.recordings.catalog.entries import Entry
 from gearsift.edge.recordings.windows import open_windows
-from gearsift.edge.service.config import JointConfig
-from gearsift.edge.service.intake.gate import Gate
-from gearsift.edge.service.intake.tap import Tap
-from gearsift.edge.sources.base import Stream
 
 WINDOW = 2048  # samples, for a baseline alone
 _REFERENCES = 8
 _NOTABLE_SHARE = 0.05  # of healthy windows that a classifier calls faulty
-_PROGRESS_S = 10
 
 log = logging.getLogger(__name__)
 
@@ -43,30 +37,6 @@ def from_recordings(entries: Sequence[Entry], signal: SignalSpec) -> Iterator[Wi
         log.info("%d of %d recordings: %s", count, len(entries), notice)
 
 
-def from_stream(
-    stream: Stream, joint: JointConfig, gate: Gate, signal: SignalSpec, seconds: float
-) -> Iterator[Windows]:
-    """The windows that the service would judge, for `seconds` once the sensor has settled."""
-    tap, heard_s, shown_s = Tap(joint, keep_s=0), 0.0, 0
-    tap.check(stream.info, signal)
-    log.info("listening for %g s: keep the joint running as it usually does", seconds)
-    for block in stream.blocks:
-        if block.start_s < stream.settling_s:
-            continue
-        gate.hear(stream.info, block, time.monotonic())
-        for windows in tap.push(stream.info, block, signal):
-            passed, _ = gate.sift(windows, signal.window_s)
-            if passed.start_s:
-                yield passed
-        heard_s += block.samples.shape[1] / stream.info.rate
-        if heard_s >= seconds:
-            return
-        if heard_s >= shown_s + _PROGRESS_S:
-            shown_s += _PROGRESS_S
-            log.info("%d of %g s", shown_s, seconds)
-    log.warning("the source ended after %.1f s", heard_s)
-
-
 def learn_bundle(
     batches: Iterable[Windows],
     signal: SignalSpec,
@@ -75,13 +45,13 @@ def learn_bundle(
     live: bool = False,
 ) -> AnyBundle:
     """A baseline alone, or `model` with this baseline in place of any that it had."""
-    learner, stretch = Learner(signal, live=live), 0
+    learner, period = Learner(signal, live=live), 0
     diagnoser = Diagnoser.load(model) if model else None
     verdicts: Counter[str] = Counter()
     first = np.zeros((0, len(signal.channels), signal.window), np.float32)
     for windows in batches:
-        stretch += windows.after_gap
-        learner.add(windows, stretch)
+        period += windows.after_gap
+        learner.add(windows, period)
         if diagnoser:
             verdicts.update(result.verdict for result in diagnoser.diagnose_windows(windows))
         else:

@@ -2,6 +2,7 @@
 
 import logging
 import os
+from collections import Counter
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Self, TypeAlias
@@ -10,10 +11,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError, SelfTestError
-from gearsift.edge.core.results import Result, Verdict
+from gearsift.edge.core.results import Result, SensorFault, Verdict
 from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.dsp.quality import Quality, assess
+from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, Quality, assess, window_power
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model import verification
@@ -27,10 +29,21 @@ from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
 from gearsift.edge.recordings import ReadOptions
 from gearsift.edge.recordings.windows import open_windows
 
-_UNJUDGED: dict[Quality, Verdict] = {Quality.IDLE: "idle", Quality.BROKEN: "sensor-fault"}
+_SENSOR_FAULTS: dict[Quality, SensorFault] = {
+    Quality.BROKEN: "stuck",
+    Quality.REPEATING: "repeating",
+}
+_UNJUDGED = (Quality.IDLE, *_SENSOR_FAULTS)
+_USUAL_RPM = 3000.0  # taken for a bundle's slowest speed, where it does not state one
+_LEVEL_EXPONENT = 1.5  # vibration falls no faster than this power of the speed
 _BATCH_SAMPLES = 2**16  # per axis and call, so that the features stay in cache
 # Up to this novelty, a window is as like the baseline as it would have to be like a class.
 _PLAINLY_HEALTHY = CLASS_MARGIN / BASELINE_MARGIN
+_MOSTLY = 0.9
+_ALL_IDLE = (
+    "it is too quiet to judge. If the machine was running, check the file's scale, its unit "
+    "(--unit, --sensitivity), and that the sensor was connected and mounted"
+)
 
 Model: TypeAlias = Callable[[Float32], Float32]
 
@@ -56,10 +69,20 @@ class Diagnoser:
         """It needs a classifier with its model, a baseline, or both."""
         self.signal, self.bundle_id = signal, bundle_id
         self.steady_only = bool(baseline and baseline.steady_only)
+        self.has_baseline = baseline is not None
         self.labels = classifier.labels if classifier else ()
         self.idle_rms = min(part.idle_rms for part in (classifier, baseline) if part)
         self._signature = Signature(signal)
         self._baseline = Baseline(baseline, self._signature) if baseline else None
+        # Below this, a joint whose controller reports no speed stands still.
+        self.standstill_rms = max(
+            self.idle_rms,
+            self._baseline.standstill_rms
+            if self._baseline
+            else self.idle_rms * QUIET_SHARE / IDLE_SHARE,
+        )
+        speeds = [abs(one.rpm) for one in (baseline.conditions if baseline else ()) if one.rpm]
+        self._slowest_rpm = min(speeds, default=_USUAL_RPM)
         self._model = model
         if classifier:
             self._front_end = classifier.front_end.transform(signal.window)
@@ -106,16 +129,16 @@ class Diagnoser:
         batch = np.ascontiguousarray(samples, np.float64).reshape(1, *self._shape)
         quality = assess(batch, self.idle_rms)[0]
         if quality in _UNJUDGED:
-            return Result(None, 0.0, _UNJUDGED[quality], bundle=self.bundle_id)
+            return self._unjudged(None, 0.0, quality, batch, Condition(rpm))
         speeds = None if rpm is None else self.signal.turns_per_sample(np.array([rpm], float))
         logits = self._logits(batch, speeds)[0]
-        return self._result(None, 0.0, quality, logits, self._signature(batch)[0], rpm)
+        return self._result(None, 0.0, quality, logits, self._signature(batch)[0], Condition(rpm))
 
     def diagnose_windows(
         self, windows: Windows, source: str | None = None, drift: Drift | None = None
     ) -> list[Result]:
         """Judge many windows, as `diagnose` would each. `drift` pools one joint's over time."""
-        qualities = assess(windows.as_sampled, self.idle_rms, windows.full_scales)
+        qualities = windows.qualities(self.idle_rms)
         judged = [index for index, quality in enumerate(qualities) if quality not in _UNJUDGED]
         speeds = self.signal.turns_per_sample(windows.rpm)
         conditions = windows.conditions()
@@ -128,9 +151,11 @@ class Diagnoser:
                 zip(batch, zip(logits, self._signature(samples), strict=True), strict=True)
             )
         return [
-            self._result(source, start_s, quality, *found[index], *conditions[index], drift)
+            self._result(source, start_s, quality, *found[index], conditions[index], drift)
             if index in found
-            else Result(source, start_s, _UNJUDGED[quality], bundle=self.bundle_id)
+            else self._unjudged(
+                source, start_s, quality, windows.as_sampled[index, None], conditions[index]
+            )
             for index, (start_s, quality) in enumerate(zip(windows.start_s, qualities, strict=True))
         ]
 
@@ -142,9 +167,14 @@ class Diagnoser:
     ) -> Iterator[Result]:
         """Judge every window of a recording, converting its rate and unit. Memory stays flat."""
         source = os.fspath(path).encode(errors="replace").decode()  # JSON holds only Unicode
+        verdicts: Counter[Verdict] = Counter()
         with open_windows(Path(path), options or ReadOptions(), self.signal) as (batches, notices):
             for windows in batches:
-                yield from self.diagnose_windows(windows.at(rpm), source)
+                results = self.diagnose_windows(windows.at(rpm), source)
+                verdicts.update(result.verdict for result in results)
+                yield from results
+        if verdicts["idle"] > _MOSTLY * verdicts.total():
+            log.warning("%s: %s", path, _ALL_IDLE)
         for notice in notices:
             log.info("%s: %s", path, notice)
 
@@ -162,6 +192,24 @@ class Diagnoser:
         faults = label not in self._healthy and rival not in self._healthy
         return faults and self._metrics[rival](signature) <= 1
 
+    def _unjudged(
+        self,
+        source: str | None,
+        start_s: float,
+        quality: Quality,
+        window: Float64,
+        running: Condition,
+    ) -> Result:
+        fault = _SENSOR_FAULTS.get(quality)
+        if (
+            not fault and running.rpm and running.routine is not None
+        ):  # the controller says it moves
+            slowness = min(abs(running.rpm) / self._slowest_rpm, 1) ** _LEVEL_EXPONENT
+            if window_power(window)[0] < (slowness * self.idle_rms) ** 2:
+                fault = "no-vibration"
+        verdict: Verdict = "sensor-fault" if fault else "idle"
+        return Result(source, start_s, verdict, bundle=self.bundle_id, sensor_fault=fault)
+
     def _result(
         self,
         source: str | None,
@@ -169,8 +217,7 @@ class Diagnoser:
         quality: Quality,
         logits: list[float],
         signature: Float64,
-        rpm: float | None,
-        routine: int | None = None,
+        running: Condition,
         drift: Drift | None = None,
     ) -> Result:
         if not logits:
@@ -186,7 +233,8 @@ class Diagnoser:
         result.bundle = self.bundle_id
         doubted = result.over_range = quality is Quality.OVER_RANGE
         if self._baseline:
-            novelty = self._baseline.compare(result, signature, rpm, routine, drift)
+            quiet = quality is Quality.QUIET
+            novelty = self._baseline.compare(result, signature, running, drift, quiet=quiet)
             doubted = doubted or novelty > 1
             if result.verdict == "unknown" and novelty <= _PLAINLY_HEALTHY:
                 result.verdict = "healthy"  # the classifier does not know this joint; it does

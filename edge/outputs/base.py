@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from gearsift.edge.controllers.track import Track
 from gearsift.edge.core.events import Alarm, Event
-from gearsift.edge.service.intake.motion import Motion
 
 
 class Outbox(Protocol):
-    """Alarms that the broker has not acknowledged. Any thread may call it."""
+    """The alarms that each consumer has yet to deliver. Any thread may call it."""
 
-    def undelivered(self, limit: int) -> list[Alarm]:
+    def undelivered(self, consumer: str, limit: int) -> list[Alarm]:
         """The oldest first."""
 
-    def mark_delivered(self, alarm_id: int) -> None:
+    def mark_delivered(self, consumer: str, alarm_id: int) -> None:
         """This alarm and all before it."""
 
 
@@ -24,10 +24,9 @@ class OutputContext:
     site: str
     gateway: str
     joints: tuple[str, ...]  # in the order of the configuration file
-    labels: Mapping[str, tuple[str, ...]]  # each joint's classes; follows a reloaded bundle
-    motion: Mapping[str, Motion]  # of the joints that are judged only at constant speed
+    tracks: Mapping[str, Track]  # for motion that comes in over an output's connection
     folder: Path  # where relative paths in the settings start
-    outbox: Outbox
+    outbox: Outbox | None = None  # none while `record` or `baseline` only listens
 
 
 class Output:

@@ -5,40 +5,18 @@ import socketserver
 import threading
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
+from datetime import datetime
 from typing import Any
 
 from prometheus_client import CollectorRegistry, Metric, MetricsHandler
 
 from gearsift.edge.core.events import JointStatus, Status
 from gearsift.edge.outputs.base import OutputContext
+from gearsift.edge.outputs.fields import FIELDS, Field
 from gearsift.edge.outputs.listener import Listener, binding, is_valid
-from gearsift.edge.outputs.states import STATES, is_unacknowledged, shown_state
 
 _CLIENT_TIMEOUT_S = 10  # a silent client must not keep its thread
 _POLL_S = 0.2  # how long closing may take
-
-# Metric, the field of JointStatus, the factor to the metric's unit, help.
-_JOINT_GAUGES = [
-    ("gearbox_alarm", "gearbox_alarm", 1, "1 while the gearbox alarm is active"),
-    ("sensor_alarm", "sensor_alarm", 1, "1 while the sensor alarm is active"),
-    ("gearbox_warning", "gearbox_warning", 1, "1 while the gearbox has a warning or an alarm"),
-    ("not_monitored_alarm", "not_monitored_alarm", 1, "1 while it has gone unjudged too long"),
-    ("test_alarm", "test_alarm", 1, "1 while a test alarm is active"),
-    ("learned_ratio", "learned", 1, "How far learning has come"),
-    ("data_age_seconds", "data_age_s", 1, "Time since the latest sample"),
-    ("judged_age_seconds", "judged_age_s", 1, "Time since a window was last judged"),
-    ("novelty", "novelty", 1, "Distance from the healthy baseline; 1 at the threshold"),
-    ("latency_seconds", "latency_ms", 1e-3, "Longest recent wait from sample to verdict"),
-    ("analysis_seconds", "analysis_ms", 1e-3, "Recent mean time spent on one window"),
-    ("budget_seconds", "budget_ms", 1e-3, "A window's duration"),
-    ("sample_rate_hertz", "rate_hz", 1, "The sensor's measured rate"),
-    ("speed_rpm", "rpm", 1, "The speed that the controller reports"),
-]
-_JOINT_COUNTERS = {
-    "windows": "Windows processed",
-    "lost_samples": "Samples lost by the sensor or its driver",
-    "dropped_samples": "Samples dropped because the analysis fell behind",
-}
 
 _Samples = Iterable[tuple[Mapping[str, str], float]]
 
@@ -80,32 +58,11 @@ class PrometheusOutput(Listener):
         yield self._metric("problem", "1 while an output or the history is in trouble", problems)
 
     def _joint_metrics(self, joints: list[JointStatus]) -> Iterator[Metric]:
-        states = (
-            ({"joint": joint.joint, "state": state}, shown_state(joint) == state)
-            for joint in joints
-            for state in STATES
-        )
-        yield self._metric("state", "1 for the joint's present state", states)
-        faults = (
-            ({"joint": joint.joint, "label": label}, joint.label == label)
-            for joint in joints
-            for label in self._context.labels[joint.joint]
-        )
-        yield self._metric("fault", "1 for the class of the present fault", faults)
-        unheard = (({"joint": joint.joint}, is_unacknowledged(joint)) for joint in joints)
-        yield self._metric("unacknowledged", "1 while an alarm awaits acknowledgement", unheard)
-        shelves = (
-            ({"joint": joint.joint}, joint.shelved_until.timestamp())
-            for joint in joints
-            if joint.shelved_until
-        )
-        yield self._metric("shelved_until_timestamp_seconds", "When the shelving ends", shelves)
-        bundles = (({"joint": one.joint, "bundle": one.bundle}, 1) for one in joints if one.bundle)
-        yield self._metric("bundle_info", "The id of the bundle in use", bundles)
-        for name, field, factor, help_text in _JOINT_GAUGES:
-            yield self._metric(name, help_text, _by_joint(joints, field, factor))
-        for name, help_text in _JOINT_COUNTERS.items():
-            yield self._metric(name, help_text, _by_joint(joints, name), "counter")
+        for field in FIELDS:
+            if metric := field.metric:
+                samples = (each for joint in joints for each in _samples(field, joint))
+                kind = "counter" if metric.counter else "gauge"
+                yield self._metric(metric.name, metric.help, samples, kind)
 
     def _metric(self, name: str, help_text: str, samples: _Samples, kind: str = "gauge") -> Metric:
         metric = Metric(f"gearsift_{name}", help_text, kind)
@@ -116,10 +73,14 @@ class PrometheusOutput(Listener):
         return metric
 
 
-def _by_joint(joints: list[JointStatus], field: str, factor: float = 1) -> _Samples:
-    for joint in joints:
-        if (value := getattr(joint, field)) is not None:
-            yield {"joint": joint.joint}, value * factor
+def _samples(field: Field, joint: JointStatus) -> _Samples:
+    """A value that is not known is left out."""
+    metric, value, labels = field.metric, field.of(joint), {"joint": joint.joint}
+    if metric and metric.label:
+        for choice in metric.choices(joint) or filter(None, [value]):
+            yield labels | {metric.label: choice}, choice == value
+    elif metric and value is not None:
+        yield labels, value.timestamp() if isinstance(value, datetime) else value * metric.scale
 
 
 class _Server(socketserver.ThreadingTCPServer):

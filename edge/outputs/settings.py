@@ -6,21 +6,26 @@ neither memory nor time.
 
 import ipaddress
 import re
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
 from gearsift.edge.core.errors import InputError, about, needs_extra
-from gearsift.edge.core.settings import Port, Settings
+from gearsift.edge.core.settings import Port, Settings, Text
 from gearsift.edge.outputs.base import Output, OutputContext
 
-Routine = Annotated[int, msgspec.Meta(ge=0, le=65_535)]  # fits a Modbus register
-_Text = Annotated[str, msgspec.Meta(min_length=1, max_length=1024)]
 _HOST_NAME = re.compile(r"([\w-]{1,63}\.)*[\w-]{1,63}\.?", re.ASCII)
 _MQTT_PORT, _MQTT_TLS_PORT = 1883, 8883
 
 
 class OutputSettings(Settings, frozen=True, kw_only=True):
+    consumer: ClassVar[str | None] = None  # its name in the outbox, if it must miss no alarm
+
+    @property
+    def carries_motion(self) -> bool:
+        """Whether the controller's reports can come in over the same connection."""
+        return False
+
     def open(self, context: OutputContext) -> Output:
         raise NotImplementedError
 
@@ -35,17 +40,19 @@ class StdoutSettings(OutputSettings, frozen=True, kw_only=True):
 
 
 class MqttSettings(OutputSettings, frozen=True, kw_only=True):
-    host: _Text
+    consumer: ClassVar[str | None] = "mqtt"
+
+    host: Text
     port: Port | None = None
     protocol: Literal["5", "3.1.1"] = "5"
-    prefix: _Text = "gearsift"
-    client_id: _Text | None = None
-    username: _Text | None = None
-    password_file: _Text | None = None
+    prefix: Text = "gearsift"
+    client_id: Text | None = None
+    username: Text | None = None
+    password_file: Text | None = None
     tls: bool | None = None  # by default, if the port or a certificate calls for it
-    ca_file: _Text | None = None
-    cert_file: _Text | None = None
-    key_file: _Text | None = None
+    ca_file: Text | None = None
+    cert_file: Text | None = None
+    key_file: Text | None = None
     status_s: Annotated[float, msgspec.Meta(ge=0.5, le=3600)] = 10.0
     keepalive_s: Annotated[int, msgspec.Meta(ge=5, le=3600)] = 15
 
@@ -70,6 +77,10 @@ class MqttSettings(OutputSettings, frozen=True, kw_only=True):
             )
 
     @property
+    def carries_motion(self) -> bool:
+        return True
+
+    @property
     def encrypted(self) -> bool:
         if self.tls is None:
             return bool(self.ca_file or self.cert_file) or self.port == _MQTT_TLS_PORT
@@ -88,7 +99,7 @@ class MqttSettings(OutputSettings, frozen=True, kw_only=True):
 
 
 class _ListenerSettings(OutputSettings, frozen=True, kw_only=True):
-    address: _Text = "127.0.0.1"
+    address: Text = "127.0.0.1"
 
     def __post_init__(self) -> None:
         _check_host("address", self.address)
@@ -96,7 +107,7 @@ class _ListenerSettings(OutputSettings, frozen=True, kw_only=True):
 
 class ModbusSettings(_ListenerSettings, frozen=True, kw_only=True):
     port: Port = 5020  # Modbus's own 502 needs a privilege that the service does not have
-    allow: Annotated[tuple[_Text, ...], msgspec.Meta(min_length=1, max_length=256)] | None = None
+    allow: Annotated[tuple[Text, ...], msgspec.Meta(min_length=1, max_length=256)] | None = None
     read_only: bool = False
 
     def __post_init__(self) -> None:
@@ -109,6 +120,10 @@ class ModbusSettings(_ListenerSettings, frozen=True, kw_only=True):
                     f"`allow` holds {entry!r}: write an address like 10.0.4.21, "
                     "or a network like 10.0.4.0/24"
                 ) from None
+
+    @property
+    def carries_motion(self) -> bool:
+        return not self.read_only
 
     def open(self, context: OutputContext) -> Output:
         with needs_extra("modbus", "[modbus]"):
@@ -127,43 +142,6 @@ class PrometheusSettings(_ListenerSettings, frozen=True, kw_only=True):
 
         with about("prometheus"):
             return PrometheusOutput(self.address, self.port, context)
-
-
-class LineSettings(Settings, frozen=True, kw_only=True):
-    """What one GPIO line means while it is active."""
-
-    offset: Annotated[int, msgspec.Meta(ge=0, le=65_535)]
-    joints: Annotated[tuple[str, ...], msgspec.Meta(min_length=1)] | None = None
-    rpm: Annotated[float, msgspec.Meta(ge=-1e6, le=1e6)] | None = None
-    routine: Routine = 0
-    inhibit: bool = False
-    active_low: bool = False
-    bias: Literal["pull-up", "pull-down"] | None = None
-
-    def __post_init__(self) -> None:
-        if self.inhibit and (self.rpm is not None or self.routine):
-            raise InputError("a line with `inhibit` gives no speed: remove `rpm` and `routine`")
-        if not self.inhibit and not (self.joints and self.rpm):
-            raise InputError("a line needs `joints` and an `rpm` other than 0, or `inhibit = true`")
-
-
-class DigitalInputSettings(OutputSettings, frozen=True, kw_only=True):
-    chip: _Text = "/dev/gpiochip0"
-    debounce_s: Annotated[float, msgspec.Meta(ge=0, le=10)] = 0.03
-    line: Annotated[tuple[LineSettings, ...], msgspec.Meta(min_length=1, max_length=64)]
-
-    def __post_init__(self) -> None:
-        if not self.chip.isprintable():
-            raise InputError("`chip` holds a control character: remove it")
-        if len({line.offset for line in self.line}) < len(self.line):
-            raise InputError("two lines have the same `offset`: list several `joints` in one")
-
-    def open(self, context: OutputContext) -> Output:
-        with needs_extra("gpio", "[digital_input]"):
-            from gearsift.edge.outputs.digital_input import DigitalInput
-
-        with about("digital_input"):
-            return DigitalInput(self, context)
 
 
 def _check_host(key: str, host: str) -> None:

@@ -19,7 +19,7 @@ from gearsift.edge.pages.parts.page import (
     write_page,
 )
 from gearsift.edge.pages.parts.spreadsheet import write_csv
-from gearsift.edge.store.fleet import NEEDS, Gateway, Ranked
+from gearsift.edge.pages.ranking import NEEDS, Gateway, Ranked
 
 RANKING_HEADINGS = ("gateway", "joint", "need", "novelty", "week before", "as of", "detail")
 

@@ -34,7 +34,6 @@ from gearsift.edge.pages.parts.page import (
 )
 from gearsift.edge.pages.parts.timeline import Timeline
 from gearsift.edge.pages.trends import trend_charts
-from gearsift.edge.service.config import Config
 from gearsift.edge.store.reader import HistoryReader
 
 _LISTED_ALARMS = 500
@@ -55,12 +54,12 @@ _STATE_TONES: dict[str, Tone] = {
 }
 
 
-def write_report(path: Path, config: Config, overview: Overview) -> None:
-    history, tables = HistoryReader(config.state_dir), config.tables
-    joints = [joint.name for joint in config.joints]
+def write_report(
+    path: Path, history: HistoryReader, place: str, joints: Sequence[str], overview: Overview
+) -> None:
     write_page(
         path,
-        f"{place_name(tables.site, tables.gateway)}: gearbox report",
+        f"{place}: gearbox report",
         written_note(),
         *_present(overview),
         *history_sections(history, joints, overview.alarms or [], "alarm"),
@@ -87,7 +86,7 @@ def history_sections(
 def _present(overview: Overview) -> Iterator[Element]:
     yield banner(overview.headline, "main" if overview.monitor == "running" else "bad")
     for alarm in overview.alarms or []:
-        which = f"{title(alarm)} #{alarm.id}, {moment(alarm.time)}"
+        which = f"{title(alarm)} #{alarm.incident}, {moment(alarm.time)}"
         tone: Tone = "bad" if alarm.level == "alarm" else "warning"
         yield banner(f"{alarm.joint}: {wording(alarm)} ({which})", tone)
     for problem in overview.problem_lines():
@@ -134,13 +133,8 @@ def _alarm_log(
 ) -> Iterator[Element]:
     alarms = {alarm.id: alarm for alarm in [*latest, *in_force]}
     active, kept = {alarm.id for alarm in in_force}, set(history.waveform_ids())
-    # An acknowledgement has an id of its own, and the waveform stays with the earlier change.
-    current, standing = set(active), {(alarm.joint, alarm.kind) for alarm in in_force}
-    for alarm in latest:
-        if not alarm.active:
-            standing.discard((alarm.joint, alarm.kind))
-        elif (alarm.joint, alarm.kind) in standing:
-            current.add(alarm.id)
+    ongoing = {alarm.incident for alarm in in_force}
+    current = {alarm.id for alarm in alarms.values() if alarm.incident in ongoing}
     chosen = sorted(kept & alarms.keys(), key=lambda key: (key in current, key), reverse=True)
     drawings = {
         alarm_id: _waveform(alarms[alarm_id], waveform, anchor, opened=alarm_id in current)
@@ -148,7 +142,7 @@ def _alarm_log(
         if (waveform := history.waveform(alarm_id))  # unless it has just been pruned
     }
     if drawings:
-        how = "To save one: gearsift status --waveform ALARM_ID --out alarm.wav"
+        how = "To save one: gearsift status --waveform INCIDENT --out alarm.wav"
         yield section("Waveforms around alarms", note(how), *drawings.values())
 
     def row(alarm: Alarm) -> list[Content]:
@@ -156,6 +150,7 @@ def _alarm_log(
         waveform: Content = "kept" if alarm.id in kept else ""
         return [
             str(alarm.id),
+            str(alarm.incident),
             tag("time", moment(alarm.time).removesuffix(" UTC")),
             alarm.joint,
             title(alarm),
@@ -165,13 +160,15 @@ def _alarm_log(
             tag("a", "shown", href=f"#{anchor}-{alarm.id}") if alarm.id in drawings else waveform,
         ]
 
-    headings = ("id", "time", "joint", "kind", "change", "class", "message", "waveform")
+    headings = ("id", "incident", "time", "joint", "kind", "change", "class", "message", "waveform")
     rows = [row(alarms[alarm_id]) for alarm_id in sorted(alarms, reverse=True)]
     cut = f"The latest {_LISTED_ALARMS} changes, and every alarm in force."
     yield section(
         "Alarm log",
         note(cut) if len(latest) == _LISTED_ALARMS else None,
-        table(headings, rows, numeric=["id"]) if rows else note("The history holds no alarms."),
+        table(headings, rows, numeric=["id", "incident"])
+        if rows
+        else note("The history holds no alarms."),
     )
 
 
@@ -192,7 +189,7 @@ def _waveform(alarm: Alarm, waveform: Waveform, anchor: str, *, opened: bool) ->
         for name, channel in zip(info.names, samples, strict=True)
     ]
     return folded(
-        f"#{alarm.id}, {moment(alarm.time)}, {alarm.joint}: {alarm.message}",
+        f"#{alarm.incident}, {moment(alarm.time)}, {alarm.joint}: {alarm.message}",
         tag("div", grid(*charts), id=f"{anchor}-{alarm.id}"),
         opened=opened,
     )

@@ -1,19 +1,14 @@
-"""How things stand now, from the monitor if it answers and from its history otherwise."""
+"""How a gateway stands, in the words that the terminal and the reports share."""
 
 from datetime import UTC, datetime
 from typing import Any, Literal
 
 import msgspec
 
-from gearsift.edge.core.errors import InputError
-from gearsift.edge.core.events import Alarm, JointStatus, Status
+from gearsift.edge.core.events import Alarm, JointStatus
 from gearsift.edge.core.results import describe_bands
-from gearsift.edge.outputs.states import alarm_names, shown_state
-from gearsift.edge.service.config import Config
-from gearsift.edge.service.sockets.status_socket import STALE_AFTER_S, NoAnswerError, fetch_status
-from gearsift.edge.store.folder import StateFolder
-from gearsift.edge.store.reader import HistoryReader
 
+STALE_AFTER_S = 5.0  # ten statuses have failed to come
 JOINT_HEADINGS = (
     "joint",
     "state",
@@ -47,7 +42,7 @@ class Overview(msgspec.Struct, frozen=True):
     def state_of(self, joint: JointStatus) -> str:
         """A stalled monitor's last word stands only for the joints that it is still judging."""
         judging = joint.judged_age_s is not None and joint.judged_age_s <= STALE_AFTER_S
-        return shown_state(joint) if self.monitor == "running" or judging else "stale"
+        return joint.state if self.monitor == "running" or judging else "stale"
 
     def as_json(self) -> dict[str, Any]:
         document: dict[str, Any] = msgspec.to_builtins(self)
@@ -62,7 +57,7 @@ class Overview(msgspec.Struct, frozen=True):
             state += f" ({joint.label})"
         elif joint.learned is not None and state == "learning":
             state += f" ({int(100 * joint.learned)}%)"
-        alarms = ", ".join(alarm_names(joint)).upper()
+        alarms = ", ".join(joint.alarm_names).upper()
         if alarms and joint.acknowledged:
             alarms += " (acknowledged)"
         analysis = "-" if joint.analysis_ms is None else f"{joint.analysis_ms:.1f}"
@@ -93,44 +88,6 @@ class Overview(msgspec.Struct, frozen=True):
             *(f"{part}: {problem}" for part, problem in self.problems.items()),
             *(f"{output}: {count:,} events dropped" for output, count in dropped if count),
         ]
-
-
-def take_overview(config: Config) -> Overview:
-    folder = config.state_dir
-    problems: dict[str, str] = {}
-    status: Status | None = None
-    name = f"The monitor on {config.tables.gateway}"
-    monitor: Literal["running", "stalled", "stopped"] = "stalled"
-    try:
-        status = fetch_status(folder)
-        if status is None and StateFolder(folder).is_claimed():
-            raise NoAnswerError("it is starting, stopping, or has no room for its socket")
-    except NoAnswerError as error:
-        headline = f"{name} gives NO STATUS: {error}."
-    else:
-        if status is None:
-            monitor, headline = "stopped", f"{name} is NOT RUNNING: no joint is being watched."
-        elif status.working:
-            monitor, headline = "running", f"{name} is running."
-        else:
-            headline = f"{name} is STALLED: not every joint is being watched."
-
-    history = HistoryReader(folder)
-    alarms: list[Alarm] | None
-    try:
-        alarms = history.active_alarms()
-        if not history.path.exists():
-            alarms, problems["history"] = None, f"there is none in {folder}"
-    except InputError as error:
-        alarms, problems["history"] = None, str(error)
-    for damaged in sorted(folder.glob("damaged-*.sqlite")):
-        problems[damaged.name] = "a damaged history was set aside, so earlier alarms may be missing"
-    if status is None:
-        return Overview(monitor, headline, [], alarms, problems, {})
-    if "history" in status.problems:  # what is on the disk is behind what the monitor knows
-        alarms = None
-    problems |= status.problems
-    return Overview(monitor, headline, status.joints, alarms, problems, status.dropped_events)
 
 
 def duration(seconds: float) -> str:

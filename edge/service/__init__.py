@@ -1,1 +1,1 @@
-"""The monitor that `gearsift run` keeps going: sources in, alarms out."""
+"""What `gearsift run` puts around the monitor: configuration, threads, files and sockets."""

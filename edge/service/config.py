@@ -1,17 +1,20 @@
 """The TOML file that says what to watch and whom to tell. docs/service.md lists every key."""
 
 import socket
-from dataclasses import dataclass
+from collections import Counter
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
 import msgspec
 
+from gearsift.edge.controllers.settings import DigitalInputSettings
+from gearsift.edge.controllers.track import MotionSettings
 from gearsift.edge.core.errors import InputError, about
-from gearsift.edge.core.settings import Name, Positive, Seconds, Settings, convert, read_toml
-from gearsift.edge.machine.drivetrain import Machine, load_machine
+from gearsift.edge.core.settings import Name, Positive, Settings, convert, read_toml
+from gearsift.edge.machine.drivetrain import load_machine
+from gearsift.edge.monitor.settings import AlarmSettings, JointConfig, LearningSettings
 from gearsift.edge.outputs.settings import (
-    DigitalInputSettings,
     ModbusSettings,
     MqttSettings,
     OutputSettings,
@@ -25,8 +28,6 @@ from gearsift.edge.store.settings import HistorySettings
 SYSTEM_CONFIG = Path("/etc/gearsift/gearsift.toml")
 SYSTEM_STATE = Path("/var/lib/gearsift")
 MAX_JOINTS = 64
-DAY_S = 86_400
-_REPORTING_SOURCES = ("robot",)  # their blocks carry the controller's reports
 
 
 class JointSettings(Settings, frozen=True, kw_only=True):
@@ -36,24 +37,8 @@ class JointSettings(Settings, frozen=True, kw_only=True):
     motion: bool = False  # judge only while the controller reports constant speed
     rpm: Positive | None = None  # the motor's speed, where it never changes
     machine: str | None = None  # the file of its gears and bearings
-
-
-class AlarmSettings(Settings, frozen=True, kw_only=True):
-    raise_after_s: Seconds = 3.0
-    clear_after_s: Seconds = 30.0
-    tolerated_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.2
-    sensor_after_s: Seconds = 2.0
-    not_monitored_after_s: Seconds = float(DAY_S)
-
-
-class LearningSettings(Settings, frozen=True, kw_only=True):
-    days: Annotated[float, msgspec.Meta(gt=0, le=366)] = 7.0
-
-
-class MotionSettings(Settings, frozen=True, kw_only=True):
-    timeout_s: Seconds = 2.0
-    margin_s: Annotated[float, msgspec.Meta(ge=0, le=60)] = 0.1
-    silent_after_s: Seconds = 600.0
+    robot: Name | None = None  # joints with the same are on one arm, and feel each other
+    formerly: Name | None = None  # its earlier name, whose past it takes over
 
 
 class Tables(Settings, frozen=True, kw_only=True):
@@ -74,32 +59,14 @@ class Tables(Settings, frozen=True, kw_only=True):
     digital_input: DigitalInputSettings | None = None
 
     @property
-    def links(self) -> list[OutputSettings]:
-        """The outputs by which the controller can report motion."""
-        modbus = self.modbus if self.modbus and not self.modbus.read_only else None
-        return [each for each in (self.mqtt, modbus, self.digital_input) if each]
-
-    @property
     def outputs(self) -> list[OutputSettings]:
-        every = self.stdout, self.mqtt, self.modbus, self.digital_input, self.prometheus
-        return [each for each in every if each]
+        return [each for each in (self.stdout, self.mqtt, self.modbus, self.prometheus) if each]
 
-    def hears_speed_of(self, joint: str) -> bool:
+    def has_link_for(self, joint: str) -> bool:
+        """Whether the controller has a way to report this joint's speed."""
         lines = self.digital_input.line if self.digital_input else ()
         wired = any(line.rpm and joint in (line.joints or ()) for line in lines)
-        return wired or any(link is not self.digital_input for link in self.links)
-
-
-@dataclass(frozen=True)
-class JointConfig:
-    name: str
-    bundle: Path | None
-    source: str
-    channels: tuple[str | int, ...] | None
-    motion: bool
-    rpm: float | None = None
-    machine: Machine | None = None
-    source_reports: bool = False  # the motion comes with the samples, and not by a link
+        return wired or any(output.carries_motion for output in self.outputs)
 
 
 @dataclass(frozen=True)
@@ -136,7 +103,7 @@ def load_config(path: Path) -> Config:
         if len(tables.joint) > MAX_JOINTS:
             raise InputError(f"it has over {MAX_JOINTS} joints: share them among gateways")
         absolute = path.absolute()
-        joints = [_joint(name, tables, absolute.parent) for name in tables.joint]
+        joints = _joints(tables, sources, absolute.parent)
     return Config(absolute, tables, sources, joints)
 
 
@@ -147,18 +114,27 @@ def _source(name: str, table: dict[str, Any]) -> SourceSettings:
     return convert(keys, kind, f"source.{name}")
 
 
-def _joint(name: str, tables: Tables, folder: Path) -> JointConfig:
+def _joints(tables: Tables, sources: dict[str, SourceSettings], folder: Path) -> list[JointConfig]:
+    joints = [_joint(name, tables, sources, folder) for name in tables.joint]
+    users = Counter(joint.source for joint in joints)
+    return [replace(joint, shares_source=users[joint.source] > 1) for joint in joints]
+
+
+def _joint(
+    name: str, tables: Tables, sources: dict[str, SourceSettings], folder: Path
+) -> JointConfig:
     settings = convert(tables.joint[name], JointSettings, f"joint.{name}")
-    source = settings.source or (next(iter(tables.source)) if len(tables.source) == 1 else name)
+    source = settings.source or (next(iter(sources)) if len(sources) == 1 else name)
     with about(f"joint.{name}"):
         if not name.strip() or not name.isprintable() or len(name) > 64:
             raise InputError("a joint's name must be 1 to 64 printable characters")
-        if source not in tables.source:
-            raise InputError(f"set `source` to one of {', '.join(tables.source)}")
+        if source not in sources:
+            raise InputError(f"set `source` to one of {', '.join(sources)}")
+        if settings.formerly in tables.joint:
+            raise InputError("`formerly` names a joint that is still configured: remove it")
         if settings.motion and settings.rpm:
             raise InputError("with `motion`, the controller gives the speed: remove `rpm`")
-        reports = tables.source[source]["type"] in _REPORTING_SOURCES
-        if settings.motion and not (reports or tables.hears_speed_of(name)):
+        if settings.motion and not (sources[source].reports_motion or tables.has_link_for(name)):
             raise InputError(
                 "`motion` needs a way to hear the controller: add [mqtt] or [modbus] without "
                 "`read_only`, or a [[digital_input.line]] with this joint's `rpm`"
@@ -166,7 +142,14 @@ def _joint(name: str, tables: Tables, folder: Path) -> JointConfig:
         if settings.machine and not (settings.rpm or settings.motion):
             raise InputError("`machine` needs the motor's speed: set `rpm` or `motion`")
         machine = load_machine(folder / settings.machine, "`machine`") if settings.machine else None
-    bundle = None if settings.bundle is None else folder / settings.bundle
     return JointConfig(
-        name, bundle, source, settings.channels, settings.motion, settings.rpm, machine, reports
+        name,
+        source,
+        bundle=None if settings.bundle is None else folder / settings.bundle,
+        channels=settings.channels,
+        motion=settings.motion,
+        rpm=settings.rpm,
+        machine=machine,
+        robot=settings.robot,
+        formerly=settings.formerly,
     )

@@ -3,17 +3,22 @@
 import logging
 import queue
 import threading
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from time import monotonic
 
 from msgspec.structs import replace
 
 from gearsift.edge.core.events import Alarm, Event, Status
+from gearsift.edge.monitor.state import Checkpoint
 from gearsift.edge.outputs.base import Output
 from gearsift.edge.store.history import History
 
 _BACKLOG = 256  # events; it fills only while the disk hangs
 _ALARM_BACKLOG = 10_000
 _CLOSING_S = 10.0
+_SHOWN_S = 3.0  # a failure stays a problem for so long, and then until something succeeds
 
 log = logging.getLogger(__name__)
 
@@ -28,17 +33,23 @@ class Dispatcher(threading.Thread):
     def __init__(self, history: History, outputs: Sequence[Output], *, lossless: bool) -> None:
         super().__init__(name="dispatcher", daemon=True)
         self._history, self._outputs, self._lossless = history, outputs, lossless
-        self._events: queue.Queue[Event | None] = queue.Queue()
-        self._dropped = 0
-        self._failures: dict[str, str] = {}
+        self._events: queue.Queue[Event | Checkpoint | threading.Event | None] = queue.Queue()
+        self._dropped: Counter[str] = Counter()
+        self._failures: dict[str, tuple[str, float]] = {}  # by part: the latest, and when
 
-    def emit(self, event: Event) -> None:
+    def emit(self, event: Event | Checkpoint) -> None:
         if self._lossless and self._events.qsize() >= _BACKLOG:
             self._events.join()
-        if self._events.qsize() < (_ALARM_BACKLOG if isinstance(event, Alarm) else _BACKLOG):
+        precious = isinstance(event, Alarm) or (isinstance(event, Checkpoint) and event.alarms)
+        if self._events.qsize() < (_ALARM_BACKLOG if precious else _BACKLOG):
             self._events.put(event)
         else:
-            self._dropped += 1
+            self._dropped["history"] += 1
+
+    def flush(self, timeout_s: float) -> bool:
+        """Wait until all that was emitted has been dealt with."""
+        self._events.put(done := threading.Event())
+        return done.wait(timeout_s)
 
     def close(self) -> None:
         self._events.put(None)
@@ -46,40 +57,43 @@ class Dispatcher(threading.Thread):
 
     def run(self) -> None:
         while (event := self._events.get()) is not None:
-            event = self._record(event)
-            if isinstance(event, Status):
-                event = self._with_own_troubles(event)
-            for output in self._outputs:
-                self._publish(output, event)
+            if isinstance(event, threading.Event):
+                event.set()
+            else:
+                with self._contained("history"):  # an alarm that cannot be stored must be heard
+                    self._history.record(event)
+                if isinstance(event, Status):
+                    event = self._with_own_troubles(event)
+                for each in event.alarms if isinstance(event, Checkpoint) else [event]:
+                    self._publish(each)
             self._events.task_done()
 
-    def _record(self, event: Event) -> Event:
-        try:
-            return self._history.record(event)
-        except Exception as error:  # an alarm that cannot be stored must still be heard
-            self._note_failure("history", error)
-            return event
+    def _publish(self, event: Event) -> None:
+        for output in self._outputs:
+            with self._contained(output.name):  # one broken output must not silence the others
+                if self._lossless:
+                    output.wait_for_room()
+                output.publish(event)
 
-    def _publish(self, output: Output, event: Event) -> None:
+    @contextmanager
+    def _contained(self, part: str) -> Iterator[None]:
         try:
-            if self._lossless:
-                output.wait_for_room()
-            output.publish(event)
-        except Exception as error:  # one broken output must not silence the others
-            self._note_failure(output.name, error)
-
-    def _note_failure(self, name: str, error: Exception) -> None:
-        if name not in self._failures:
-            log.error("%s failed", name, exc_info=error)
-        self._failures[name] = repr(error)
+            yield
+        except Exception as error:
+            if part not in self._failures:
+                log.error("%s failed", part, exc_info=error)
+            self._failures[part] = repr(error), monotonic()
+            self._dropped[part] += 1
+        else:
+            if part in self._failures and monotonic() > self._failures[part][1] + _SHOWN_S:
+                del self._failures[part]
 
     def _with_own_troubles(self, status: Status) -> Status:
-        dropped = {"history": self._dropped} | {each.name: each.dropped for each in self._outputs}
-        problems = {"history": self._history.problem or self._failures.get("history")} | {
-            each.name: each.problem or self._failures.get(each.name) for each in self._outputs
+        dropped = self._dropped + Counter({each.name: each.dropped for each in self._outputs})
+        own = {"history": self._history.problem} | {
+            each.name: each.problem for each in self._outputs
         }
-        return replace(
-            status,
-            dropped_events={name: count for name, count in dropped.items() if count},
-            problems={name: problem for name, problem in problems.items() if problem},
-        )
+        problems = {part: failure for part, (failure, _) in self._failures.items()}
+        problems |= {part: problem for part, problem in own.items() if problem}
+        problems |= self._history.folder.damaged_histories()
+        return replace(status, dropped_events=dict(dropped), problems=status.problems | problems)

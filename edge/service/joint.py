@@ -1,247 +1,142 @@
-"""One joint's parts, wired together and kept on one clock."""
+"""One joint in the running service: its monitor, fed from its source and kept on its clock."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager
 
-from msgspec.structs import replace
+from gearsift.edge.controllers.track import Track
+from gearsift.edge.core.errors import InputError, about
+from gearsift.edge.core.events import JointStatus
+from gearsift.edge.dsp.windows import too_short
+from gearsift.edge.monitor.joint import Joint
+from gearsift.edge.service.bundles import Loaded
+from gearsift.edge.service.config import Tables
+from gearsift.edge.service.feed import Feed
+from gearsift.edge.service.inbox import Delivery
+from gearsift.edge.service.model import JointModel
 
-from gearsift.edge.core.errors import InputError
-from gearsift.edge.core.events import Alarm, Event, JointStatus
-from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.dsp.windows import Windows, too_short
-from gearsift.edge.service.alarming import wording
-from gearsift.edge.service.alarming.alarms import Alarms
-from gearsift.edge.service.alarming.coverage import Coverage
-from gearsift.edge.service.alarming.suspects import with_findings
-from gearsift.edge.service.alarming.waveforms import KEPT_S, Waveforms
-from gearsift.edge.service.config import JointConfig, Tables
-from gearsift.edge.service.intake.feed import Feed
-from gearsift.edge.service.intake.gate import Gate
-from gearsift.edge.service.intake.inbox import Delivery
-from gearsift.edge.service.intake.tap import Tap
-from gearsift.edge.service.judging.course import outweighs
-from gearsift.edge.service.judging.examiner import Examiner
-from gearsift.edge.service.judging.judgement import Judgement
-from gearsift.edge.service.judging.tally import Tally
-from gearsift.edge.service.memory.ledger import LedgerFile
-from gearsift.edge.service.memory.model import Model
-from gearsift.edge.service.sockets.control import Command
-
-_SAVE_EVERY_S = 600.0
+_LATE_S = 0.5  # time goes on without a block only once it is so late
 
 log = logging.getLogger(__name__)
 
 
-class Joint:
-    """Used by the analysis thread alone.
-
-    Its clock is the source's time line, carried on by the monotonic clock while no samples come.
-    """
+class WatchedJoint:
+    """Notices what no window can tell: that none is coming. For the analysis thread alone."""
 
     def __init__(
-        self,
-        config: JointConfig,
-        tables: Tables,
-        model: Model,
-        ledger: LedgerFile,
-        in_force: Iterable[Alarm],
-        emit: Callable[[Event], None],
-        neighbours: Sequence["Joint"] = (),
+        self, joint: Joint, model: JointModel, feed: Feed, link: Track | None, tables: Tables
     ) -> None:
-        self.config, self.model, name = config, model, config.name
-        self._tables, self._ledger, self._emit, self._neighbours = tables, ledger, emit, neighbours
-        self.gate, self.tap = Gate(config, tables.motion), Tap(config, keep_s=KEPT_S)
-        self._waveforms = Waveforms(name, self.tap, emit)
-        self._alarms = alarms = Alarms(name, in_force, ledger.entries, self._announce)
-        alarms.bundle = model.bundle_id
-        shown_in = ledger.entries.shown_in
-        self._judgement = Judgement(name, tables.alarm, alarms, shown_in, emit, self._complete)
-        self._coverage = Coverage(tables, self.gate.motion, ledger.entries, alarms)
-        self._tally = Tally(name, time.monotonic())
-        self._examiner = Examiner(name, self.gate, model, self._coverage, self._tally, emit)
-        self._now_s = self._end_s = 0.0  # the clock, and where the latest block ended
-        self._save_due_s = 0.0
-        self._clock_shift = time.monotonic()  # from the time line to the monotonic clock
+        self.joint, self.model, self.feed, self._link = joint, model, feed, link
+        self._sensor_after_s = tables.alarm.sensor_after_s
+        self._margin_s = tables.motion.margin_s if joint.track else 0.0
+        self._end_s: float | None = None  # of the latest block
         self._unused_s = 0.0  # of signal since the latest window
         self._failure: str | None = None
         self._data_at: float | None = None
         self._window_at: float | None = None
 
     @property
-    def _window_s(self) -> float:
-        return signal.window_s if (signal := self.model.signal) else 0.0
+    def _patience_s(self) -> float:
+        """The longest wait for a window."""
+        signal = self.joint.signal
+        return self._sensor_after_s + self._margin_s + (2 * signal.window_s if signal else 0)
+
+    @property
+    def _takes_windows(self) -> bool:
+        return bool(self.joint.diagnoser or self.joint.is_learning)
+
+    def check_source(self) -> None:
+        """An absent sensor may come later, but one that does not suit its joint is refused."""
+        if stream := self.feed.stream:
+            with about(f"joint {self.joint.name}, source {self.feed.name}"):
+                if signal := self.model.signal_for(stream.info):
+                    self.joint.intake.check(stream.info, signal)
+
+    def offer(self, loaded: Loaded) -> None:
+        try:
+            if loaded.diagnoser and (stream := self.feed.stream):
+                self.joint.intake.check(stream.info, loaded.diagnoser.signal)
+        except InputError as error:
+            loaded = Loaded(loaded.path, error=error)
+        self.model.configure(loaded)
 
     def receive(self, delivery: Delivery) -> None:
-        block, info = delivery.block, delivery.info
-        before_s, self._end_s = self._end_s, block.start_s + delivery.seconds
-        self._data_at, self._clock_shift = delivery.arrived, delivery.arrived - self._end_s
-        self._unused_s += delivery.seconds
-        self._tally.lost_samples += block.lost
-        self._tally.dropped_samples += delivery.dropped
-        self._waveforms.save(now=block.after_gap)
-        try:
-            self.gate.hear(info, block, delivery.arrived)
-            self._advance(self._end_s, after_gap=block.after_gap)
+        joint, block, info = self.joint, delivery.block, delivery.info
+        before_s = block.start_s if self._end_s is None else self._end_s
+        self._end_s, self._data_at = block.start_s + delivery.seconds, delivery.arrived
+        self._unused_s += delivery.seconds * self._takes_windows
+        joint.origin_s = self.feed.origin_s
+        joint.statistics.lost_samples += block.lost
+        joint.statistics.dropped_samples += delivery.dropped
+        if self._link and joint.track and joint.track is not self._link:
+            joint.track.mirror(self._link, delivery.arrived, block.start_s)
+        with self._analysing(delivery.arrived - self._end_s if self.feed.unpaced else 0.0):
             worked_s = self._end_s - before_s - block.lost / info.rate
-            if self.model.advance(0 if self._judgement.problem else max(worked_s, 0)):
-                self._change_baseline()
-            signal = self.model.signal_for(info)
-            self._examine(self.tap.push(info, block, signal), signal)
-        except Exception as error:  # whatever went wrong here, the other joints must go on
-            refused = isinstance(error, InputError)
-            if not self._failure:
-                log.error("joint %s: %s", self.config.name, error, exc_info=not refused)
-            self._failure = str(error) if refused else f"the analysis failed: {error!r}"
-        self._summarize_if_due(time.monotonic())
+            self.model.advance(max(worked_s, 0) if joint.alarms.sensor_works else 0)
+            self.model.signal_for(info)
+            joint.receive(info, block)
 
-    def watch(self, feed: Feed, now: float) -> None:
-        """Notice what no window can tell: that none is coming."""
+    def watch(self, now: float) -> None:
+        joint, feed = self.joint, self.feed
+        silent = False
         if feed.drained and not feed.unpaced:
-            self._advance(now - self._clock_shift)
-        patience_s = self._tables.alarm.sensor_after_s
-        silent = feed.drained and not feed.unpaced and feed.overdue_s(now) > patience_s
-        starved = self._unused_s > patience_s + 2 * self._window_s
-        problem = feed.problem if feed.drained else None
-        if silent:
-            problem = problem or "the sensor has gone silent"
+            silent = feed.overdue_s(now) > self._sensor_after_s
+            with self._analysing():
+                joint.advance(now - _LATE_S)
+        starved = self._unused_s > self._patience_s
+        if feed.drained and (problem := feed.problem):
+            joint.alarms.interrupt("unavailable", problem, overdue=silent or starved)
+        elif silent:
+            joint.alarms.interrupt("silent", None, overdue=True)
+        elif self._failure:
+            joint.alarms.interrupt("analysis", self._failure, overdue=starved)
         elif starved:
-            problem = self._failure or "the signal has too many gaps to fill a window"
-        if problem := problem or self._failure:
-            self._judgement.outage(problem, alarm=silent or starved)
-            self._waveforms.save(now=True)
-        self._summarize_if_due(now)
+            joint.alarms.interrupt("gaps", None, overdue=True)
+        else:
+            return
+        joint.keep_waveforms(at_once=True)
 
     def is_working(self, now: float) -> bool:
         """Whether windows are being processed, or their absence is being reported."""
-        patience_s = self._tables.alarm.sensor_after_s + 2 * self._window_s
-        recent = self._window_at is not None and now - self._window_at < patience_s
-        return recent or self._judgement.problem is not None
-
-    def require_a_window(self) -> None:
-        if self._window_at is None:
-            signal = self.model.signal
-            raise InputError(self._failure or str(too_short(signal) if signal else "it is empty"))
-
-    def rest(self) -> None:
-        """The recording that fed this joint has ended, while others play on."""
-        self._judgement.rest()
-
-    def finish(self) -> None:
-        self._waveforms.save(now=True)
-        if not self._failure and (signal := self.model.signal):
-            self._examine(self.tap.flush(signal), signal)
-        if self._window_at is not None:
-            self._summarize(time.monotonic())
-        if self.model.learning:
-            self.model.learning.save()
-        self._ledger.save()
-
-    def obey(self, command: Command, user: str) -> str:
-        if command.action == "relearn":
-            self._summarize(time.monotonic())  # closes the old trend
-        done = self._alarms.act(command.action, user, command.reason, command.until)
-        if command.action == "relearn":
-            self.model.relearn()
-            self._judgement.start_afresh()
-            self._change_baseline()
-        return done
-
-    def review_transmission(self) -> None:
-        """Another joint's gearbox alarm has changed, and may explain this one's."""
-        alarm, known = self._alarms.standing.get("gearbox"), self._judgement.course.example
-        if alarm and known and (found := self._attributed(alarm)) != alarm:
-            self._alarms.announce(found)
+        recent = self._window_at is not None and now - self._window_at < self._patience_s
+        reported = self.joint.alarms.problem is not None or not self._takes_windows
+        return recent or reported or self.feed.is_settling(now)
 
     def status(self, now: float) -> JointStatus:
-        judgement, tally, ledger = self._judgement, self._tally, self._ledger.entries
-        latency_ms, analysis_ms = tally.timings_ms()
-        novelty, bands = tally.recent_novelty()
-        standing = self._alarms.standing
-        return JointStatus(
-            joint=self.config.name,
-            state=judgement.finding.state,
-            label=judgement.finding.label,
-            gearbox_alarm=judgement.gearbox.active,
-            gearbox_warning="gearbox" in standing,
-            sensor_alarm="sensor" in standing,
-            not_monitored_alarm="not-monitored" in standing,
-            test_alarm="test" in standing,
-            acknowledged=self._alarms.acknowledged,
-            shelved_until=ledger.shelved_until,
-            learned=self.model.progress,
-            bundle=self.model.bundle_id,
-            problem=judgement.problem,
-            data_age_s=None if self._data_at is None else round(now - self._data_at, 3),
-            judged_age_s=round(ledger.unwatched_s, 3) if ledger.judged else None,
-            novelty=novelty,
-            bands=bands,
-            latency_ms=latency_ms,
-            analysis_ms=analysis_ms,
-            budget_ms=round(1000 * self._window_s, 3),
-            rate_hz=round(self.tap.info.rate, 2) if self.tap.info else None,
-            rpm=self.gate.rpm_at(self._now_s),
-            windows=tally.windows,
-            lost_samples=tally.lost_samples,
-            dropped_samples=tally.dropped_samples,
-        )
+        return self.joint.status(None if self._data_at is None else now - self._data_at)
 
-    def _advance(self, now_s: float, *, after_gap: bool = False) -> None:
-        seconds, self._now_s = max(now_s - self._now_s, 0), max(now_s, self._now_s)
-        self._coverage.advance(seconds, after_gap=after_gap)
-        self._alarms.advance(seconds)
-        if self._now_s >= self._save_due_s:
-            limit_s = self._tables.alarm.not_monitored_after_s
-            self._save_due_s = self._now_s + min(_SAVE_EVERY_S, max(limit_s / 10, 1))
-            self._ledger.save()
+    def finish(self) -> bool:
+        """Returns whether it has had a window."""
+        with self._analysing():
+            self.joint.finish()
+        self.model.save()
+        return self._window_at is not None
 
-    def _examine(self, batches: Iterable[Windows], signal: SignalSpec) -> None:
-        began, window_s = time.monotonic(), signal.window_s
-        for windows in batches:
-            findings, results = self._examiner.examine(windows, window_s)
-            self._judgement.add(findings, window_s, results)
-            self._unused_s, self._failure = 0.0, None
-            self._window_at = now = time.monotonic()
-            first_complete = windows.start_s[0] + window_s + self._clock_shift
-            self._tally.add_timing(now - first_complete, (now - began) / len(windows.start_s))
-            began = now
+    def require_a_window(self) -> None:
+        """Of a recording that has ended."""
+        if self._window_at is None and self._takes_windows:
+            signal = self.joint.signal
+            with about(f"source {self.feed.name}"):
+                raise InputError(
+                    self._failure or str(too_short(signal) if signal else "it is empty")
+                )
 
-    def _change_baseline(self) -> None:
-        self._alarms.bundle = self.model.bundle_id
-        self._examiner.change_baseline()
-        self._judgement.change_baseline()
-        self._ledger.save()
-
-    def _complete(self, alarm: Alarm) -> Alarm:
-        """A gearbox alarm that is being raised."""
-        self._waveforms.mark("gearbox")
-        rpm, span_s = self.gate.steady
-        if self.config.machine and rpm:
-            alarm = with_findings(alarm, self.config.machine, self.tap, abs(rpm), span_s)
-        return self._attributed(alarm)
-
-    def _attributed(self, alarm: Alarm) -> Alarm:
-        own, signal = self._judgement.course.example, self.model.signal
-        rivals = [
-            (theirs.added_rms, joint.config.name)
-            for joint in self._neighbours
-            if "gearbox" in joint._alarms.standing
-            and (own and (theirs := joint._judgement.course.example) and outweighs(theirs, own))
-            and (signal and joint.model.signal and joint.model.signal.unit == signal.unit)
-        ]
-        source = max(rivals)[1] if rivals else None
-        message = wording.transmitted(alarm.message, source)
-        return replace(alarm, transmitted_from=source, message=message)
-
-    def _announce(self, alarm: Alarm) -> None:
-        if alarm.kind == "sensor" and alarm.active and not (alarm.action or alarm.acknowledged):
-            self._waveforms.mark("sensor")
-        self._ledger.save()
-        self._emit(alarm)
-
-    def _summarize_if_due(self, now: float) -> None:
-        if self._tally.span_s(now) >= self._tables.summary_s:
-            self._summarize(now)
-
-    def _summarize(self, now: float) -> None:
-        self._emit(self._tally.summarize(now, self.model.bundle_id))
+    @contextmanager
+    def _analysing(self, shift_s: float = 0.0) -> Iterator[None]:
+        """Time the windows. `shift_s` leads from a fast replay's time to the gateway's."""
+        joint, statistics = self.joint, self.joint.statistics
+        began, before = time.monotonic(), statistics.windows
+        try:
+            yield
+        except Exception as error:  # whatever went wrong here, the other joints must go on
+            refused = isinstance(error, InputError)
+            if not self._failure:
+                log.error("joint %s: %s", joint.name, error, exc_info=not refused)
+            self._failure = str(error) if refused else f"the analysis failed: {error!r}"
+        else:
+            if count := statistics.windows - before:
+                self._unused_s, self._failure = 0.0, None
+                self._window_at = now = time.monotonic()
+                latency_s = now - shift_s - (joint.first_cut_s or now)
+                statistics.timings.append((max(latency_s, 0), (now - began) / count))

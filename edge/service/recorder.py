@@ -2,19 +2,18 @@
 
 import logging
 import shutil
-import time
 from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
 from gearsift.edge.core.blocks import Block, Condition
 from gearsift.edge.core.errors import InputError
+from gearsift.edge.monitor.intake import channels_of
 from gearsift.edge.recordings.capture.manifest import Row, add_rows
 from gearsift.edge.recordings.capture.take import SAMPLE_BYTES, Take
 from gearsift.edge.recordings.capture.watch import Watch
 from gearsift.edge.recordings.rates import Rate
-from gearsift.edge.service.intake.gate import Gate
-from gearsift.edge.sources.base import Stream
+from gearsift.edge.service.links import Listening
 
 _FEWEST_LISTED = 4096  # samples: a scrap with no whole window in it would stop training
 _SPARE_BYTES = 2**20  # for the manifest
@@ -25,25 +24,18 @@ log = logging.getLogger(__name__)
 class Recorder:
     """Call `run`, and then `save` however that ended."""
 
-    def __init__(
-        self,
-        stream: Stream,
-        gate: Gate,
-        channels: list[int],
-        folder: Path,
-        label: str,
-        seconds: float,
-    ) -> None:
-        self._stream, self._channels, self._folder = stream, channels, folder
-        self._gate, self._label, self._seconds = gate, label, seconds
+    def __init__(self, listening: Listening, folder: Path, label: str, seconds: float) -> None:
+        self._listening, self._info, self._track = listening, listening.source, listening.track
+        self._channels = channels_of(listening.joint.channels, listening.source.names)
+        self._folder, self._label, self._seconds = folder, label, seconds
         self._conditions: dict[Take, Condition] = {}
-        self._names = [stream.info.names[channel] for channel in channels]
+        self._names = [self._info.names[channel] for channel in self._channels]
         self._takes: list[Take] = []
-        self._wanted = max(1, round(seconds * stream.info.rate))  # samples a channel
+        self._wanted = max(1, round(seconds * self._info.rate))  # samples a channel
 
     def run(self) -> None:
         self._make_room()
-        info = self._stream.info
+        info = self._info
         watch = Watch(info.only(self._channels), self._seconds)
         rate, done_s = info.rate, 0.0
         for block, condition in self._steady_blocks():
@@ -75,7 +67,7 @@ class Recorder:
             if take.length >= min(_FEWEST_LISTED, 0.9 * self._wanted):
                 take.sync()
                 listed.append(take)
-            elif self._gate.motion:  # production has any number of such scraps
+            elif self._track:  # production has any number of such scraps
                 take.path.unlink(missing_ok=True)
             elif take.length:
                 log.warning("%s is too short to train on, so it is not listed", take.path)
@@ -96,31 +88,26 @@ class Recorder:
                 f"{free / 1e6:.0f} MB free: lower --seconds, or make room"
             )
 
-    def _settled_blocks(self) -> Iterator[Block]:
-        settling_s = self._stream.settling_s
-        if settling_s >= 1:
-            log.info("waiting %g s for the sensor to settle", settling_s)
-        for block in self._stream.blocks:
-            unsettled = max(0, round((settling_s - block.start_s) * self._stream.info.rate))
-            if unsettled < block.samples.shape[1]:
-                yield replace(block, samples=block.samples[:, unsettled:])
-
     def _steady_blocks(self) -> Iterator[tuple[Block, Condition]]:
-        """Those that the controller vouches for, if it has a say. Each stretch follows a gap."""
-        if self._gate.motion:
+        """Those that the controller vouches for, if it has a say. Each cruise follows a gap."""
+        track = self._track
+        if track:
             log.info("recording only while the controller reports constant speed")
         before: Condition | None = None
-        for block in self._settled_blocks():
-            self._gate.hear(self._stream.info, block, time.monotonic())
-            seconds = block.samples.shape[1] / self._stream.info.rate
-            if condition := self._gate.condition(block.start_s, seconds):
+        for block in self._listening.blocks:
+            condition: Condition | None = Condition(self._listening.joint.rpm)
+            if track:
+                condition = track.condition_during(
+                    block.start_s, block.start_s + block.seconds(self._info)
+                )
+            if condition:
                 yield replace(block, after_gap=block.after_gap or condition != before), condition
             before = condition
 
     def _take_for(self, block: Block, done_s: float, rate: float) -> Take:
         if self._takes and (block.after_gap or self._takes[-1].is_full):
             self._takes[-1].close()
-            if block.after_gap and not self._gate.motion:
+            if block.after_gap and not self._track:
                 log.warning("a gap after %.1f s: going on in a new file", done_s)
         elif self._takes:
             self._takes[-1].rate = rate
@@ -141,9 +128,9 @@ class Recorder:
             "path": take.path.name,
             "label": self._label,
             "rate": rate,
-            "unit": self._stream.info.unit,
+            "unit": self._info.unit,
             **columns,
             "axes": " ".join(self._names),
-            "bandwidth_hz": self._stream.info.bandwidth_hz,
+            "bandwidth_hz": self._info.bandwidth_hz,
             "recorded": take.began.isoformat(timespec="seconds"),
         }

@@ -3,17 +3,23 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from gearsift.edge.core.blocks import Block, SignalInfo
 from gearsift.edge.core.errors import InputError, SensorError, about
 from gearsift.edge.core.results import Check
+from gearsift.edge.dsp.quality import Quality
+from gearsift.edge.model.bundle.archive import read_bundle
 from gearsift.edge.model.selftest import SelfTest, self_test
-from gearsift.edge.service.config import Config, JointConfig
-from gearsift.edge.service.intake.tap import Tap
-from gearsift.edge.service.judging.states import unjudged
-from gearsift.edge.service.memory.learning import signal_to_learn
-from gearsift.edge.service.memory.model import bundle_in_use
+from gearsift.edge.monitor.intake import Intake, own_signal
+from gearsift.edge.monitor.learning import signal_to_learn
+from gearsift.edge.monitor.settings import JointConfig
+from gearsift.edge.service.config import Config
 from gearsift.edge.sources.base import PlaybackSettings, SourceSettings
+from gearsift.edge.store.folder import StateFolder
+from gearsift.edge.store.joint_folder import JointFolder
+from gearsift.edge.store.recall import recall
 
 _LISTEN_S = 1.0  # of signal, or two windows if that is longer
 _RATE_TOLERANCE = 0.2  # blocks arrive unevenly, so this shows only a grossly wrong clock
@@ -21,7 +27,7 @@ _LOAD_LIMIT = 0.8  # of the one core that the analysis uses
 
 
 def self_test_gateway(config: Config, budget_ms: float | None = None) -> Iterator[SelfTest]:
-    bundles = {joint: bundle_in_use(joint, config.state_dir) for joint in config.joints}
+    bundles = _bundles_in_use(config)
     tested = {}
     for path in dict.fromkeys(filter(None, bundles.values())):
         tested[path] = self_test(path, budget_ms)
@@ -57,6 +63,19 @@ def self_test_gateway(config: Config, budget_ms: float | None = None) -> Iterato
         )
 
 
+def _bundles_in_use(config: Config) -> dict[JointConfig, Path | None]:
+    """Those that the monitor would judge by, as far as this user may know."""
+    bundles = {joint: joint.bundle for joint in config.joints}
+    with suppress(PermissionError):
+        states = recall(StateFolder(config.state_dir), alone=False).states
+        for joint in config.joints:
+            if (state := states.get(joint.name)) and state.baselines:
+                key = read_bundle(joint.bundle).manifest.id if joint.bundle else ""
+                if (own := state.baselines.get(key or "")) and own.learned:
+                    bundles[joint] = JointFolder(config.state_dir, joint.name).learned(own.round)
+    return bundles
+
+
 def _listen(
     settings: SourceSettings, config: Config, seconds: float
 ) -> tuple[SignalInfo, list[Block], Check]:
@@ -86,22 +105,25 @@ def _try_joint(
 ) -> tuple[Check, float]:
     """Whether the signal is alive and suits any bundle, and the share of a core that it takes."""
     name, diagnoser = f"joint {joint.name}", test.diagnoser if test else None
-    tap = Tap(joint, keep_s=0)
+    intake = Intake(joint)
     try:
-        signal = diagnoser.signal if diagnoser else signal_to_learn(joint, info)
-        tap.check(info, signal)
+        signal = diagnoser.signal if diagnoser else signal_to_learn(own_signal(joint, info))
+        intake.check(info, signal)
     except InputError as error:
         return Check(name, False, str(error)), 0.0
     began = time.perf_counter()
-    batches = [windows for block in blocks for windows in tap.push(info, block, signal)]
-    batches += tap.flush(signal)
+    batches = [windows for block in blocks for windows in intake.push(info, block, signal)]
+    batches += intake.flush(signal)
     spent_s = time.perf_counter() - began
     verdicts: Counter[str] = Counter()
     for windows in batches:
         if diagnoser:
             verdicts.update(result.verdict for result in diagnoser.diagnose_windows(windows))
         else:
-            verdicts.update(finding.state for finding in unjudged(windows, "learning"))
+            verdicts.update(
+                "sensor-fault" if quality in (Quality.BROKEN, Quality.REPEATING) else "learning"
+                for quality in windows.qualities(0)
+            )
     detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())
     passed = bool(verdicts) and "sensor-fault" not in verdicts
     # A standing robot's windows skip the model, so the reference windows time that.

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from gearsift.edge.core.blocks import Block, SignalInfo
 from gearsift.edge.core.results import Check
@@ -23,6 +24,9 @@ class Stream:
 
 class SourceSettings(Settings, frozen=True, kw_only=True):
     """A source's table in the configuration file. Each type of source subclasses it."""
+
+    simulated: ClassVar[bool] = False
+    reports_motion: ClassVar[bool] = False  # in `Block.reports`, so that it needs no link
 
     def open(self, folder: Path) -> AbstractContextManager[Stream]:
         """Start delivering samples. Relative paths in the settings start at `folder`.

@@ -1,1 +1,1 @@
-"""What the monitor has seen, kept in SQLite."""
+"""The state folder: the history, each joint's state and files, and the outbox of alarms."""

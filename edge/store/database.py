@@ -1,8 +1,11 @@
 """The history's file: its tables, its version, and how it is opened."""
 
 import sqlite3
-from contextlib import closing
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
@@ -10,7 +13,7 @@ from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.events import Alarm
 
 FILE_NAME = "history.sqlite"
-FORMAT = 1
+FORMAT = 2
 PAGE_BYTES = 4096
 INDEX_BYTES = 32_768  # the journal's index, the `-shm` file, grows by this much at a time
 
@@ -22,8 +25,7 @@ _MEASURES += ", rms REAL, novelty REAL, conditions TEXT, bundle TEXT"
 CONDITIONS = msgspec.json.Decoder(dict[str, tuple[float, int]])
 
 # Times are seconds since 1970, UTC. Rows are in the order of `id`, whatever their times say.
-_SCHEMA = f"""
-BEGIN;
+_FORMAT_1 = f"""
 CREATE TABLE standing (last_id INTEGER NOT NULL, delivered INTEGER NOT NULL, in_force TEXT);
 INSERT INTO standing VALUES (0, 0, '[]');
 CREATE TABLE gateway (site TEXT NOT NULL, name TEXT NOT NULL, status TEXT);
@@ -39,39 +41,77 @@ CREATE TABLE summary (
 CREATE TABLE hour (
     id INTEGER, joint TEXT, time INTEGER NOT NULL, {_MEASURES}, PRIMARY KEY (id, joint)
 ) WITHOUT ROWID;
-PRAGMA user_version = {FORMAT};
-COMMIT;
+"""
+# A joint's state, which holds its alarms, has one home. `standing` only looks at it.
+_FORMAT_2 = """
+DROP TABLE standing;
+ALTER TABLE gateway ADD COLUMN last_id INTEGER NOT NULL DEFAULT 0;
+CREATE TABLE joint (name TEXT PRIMARY KEY, state TEXT NOT NULL);
+CREATE TABLE cursor (consumer TEXT PRIMARY KEY, delivered INTEGER NOT NULL);
+CREATE VIEW standing AS SELECT
+    last_id,
+    coalesce((SELECT min(delivered) FROM cursor), last_id) AS delivered,
+    (SELECT json_group_array(json(value)) FROM joint, json_each(state, '$.alarms.standing'))
+    AS in_force
+FROM gateway;
+PRAGMA user_version = 2;
 """
 
 
-class Standing(msgspec.Struct, frozen=True):
-    """What a restart must know, however much of the log has been pruned."""
-
+class Standing(NamedTuple):
     last_id: int = 0
-    delivered: int = 0  # the broker has this alarm and all before it
+    delivered: int = 0  # every consumer has this alarm and all before it
     in_force: tuple[Alarm, ...] = ()
 
 
-def open_to_write(path: Path) -> sqlite3.Connection:
-    """The caller holds the folder's lock, and lets one thread in at a time."""
+@dataclass
+class Memory:
+    """What a restart must know, however much of the log has been pruned."""
+
+    last_id: int = 0
+    cursors: dict[str, int] = field(default_factory=dict)  # by consumer: the latest id that it has
+    states: dict[str, bytes] = field(default_factory=dict)  # by joint, as JSON
+
+
+def open_to_write(path: Path, memory: Memory) -> sqlite3.Connection:
+    """A new or older file gets the present format and `memory`, in one transaction.
+
+    The caller holds the folder's lock, and lets one thread in at a time.
+    """
     db = sqlite3.connect(path, timeout=2, isolation_level=None, check_same_thread=False)
     try:
-        is_new = not _has_tables(db, path)
-        if is_new:
+        version = version_of(db, path)
+        if not version:
             db.execute(f"PRAGMA page_size = {PAGE_BYTES}")
             db.execute("PRAGMA auto_vacuum = INCREMENTAL")  # so that a lowered cap can shrink it
         db.execute("PRAGMA journal_mode = WAL")
         db.execute("PRAGMA secure_delete = OFF")  # zeroing pruned rows would double the writes
         db.execute("PRAGMA cache_size = -256")  # KiB; writes touch only the ends of the tables
-        if is_new:
-            db.executescript(_SCHEMA)
+        if version < FORMAT:
+            db.executescript("".join(["BEGIN;", *(_FORMAT_1, _FORMAT_2)[version:]]))
+            store_memory(db, memory, memory.states)
+            db.execute("COMMIT")
     except BaseException:
         db.close()
         raise
     return db
 
 
-def open_to_read(path: Path, *, alone: bool = False) -> sqlite3.Connection | None:
+def store_memory(db: sqlite3.Connection, memory: Memory, changed: Iterable[str]) -> None:
+    """Within a transaction. A joint among `changed` that has no state any more is removed."""
+    db.execute("UPDATE gateway SET last_id = ?", [memory.last_id])
+    db.execute("DELETE FROM cursor")
+    db.executemany("INSERT INTO cursor VALUES (?, ?)", memory.cursors.items())
+    for name in changed:
+        if state := memory.states.get(name):
+            db.execute("INSERT OR REPLACE INTO joint VALUES (?, ?)", (name, state.decode()))
+        else:
+            db.execute("DELETE FROM joint WHERE name = ?", [name])
+
+
+def open_to_read(
+    path: Path, *, alone: bool = False, salvaging: bool = False
+) -> sqlite3.Connection | None:
     """Needs neither free space nor the right to write. None if nothing has been recorded.
 
     `alone` is for the holder of the folder's lock, while it does not have the file open to write.
@@ -85,7 +125,9 @@ def open_to_read(path: Path, *, alone: bool = False) -> sqlite3.Connection | Non
     try:
         if not shared:
             db.execute("PRAGMA locking_mode = EXCLUSIVE")  # keeps the index in memory
-        if _has_tables(db, path):
+        if salvaging:  # SQLite then reads what is left of a file that was cut short
+            db.execute("PRAGMA writable_schema = ON")
+        if version_of(db, path):
             return db
     except BaseException:
         db.close()
@@ -94,29 +136,56 @@ def open_to_read(path: Path, *, alone: bool = False) -> sqlite3.Connection | Non
     return None
 
 
-def read_standing(path: Path, *, alone: bool = False) -> Standing:
-    db = open_to_read(path, alone=alone)
-    if db is None:
-        return Standing()
-    with closing(db):
-        return standing_in(db)
-
-
 def standing_in(db: sqlite3.Connection) -> Standing:
-    last_id, delivered, in_force = db.execute("SELECT * FROM standing").fetchone()
-    return Standing(last_id, delivered, msgspec.json.decode(in_force, type=tuple[Alarm, ...]))
+    row = db.execute("SELECT * FROM standing").fetchone()
+    if not row:
+        raise msgspec.DecodeError("the table `standing` is empty")
+    in_force = _with_incidents(db, msgspec.json.decode(row[2], type=list[Alarm]))
+    return Standing(row[0], row[1], tuple(sorted(in_force, key=lambda alarm: alarm.id)))
+
+
+def select_alarms(db: sqlite3.Connection, clauses: str, *values: int) -> list[Alarm]:
+    rows = db.execute(f"SELECT event FROM alarm {clauses}", values).fetchall()
+    return _with_incidents(db, [msgspec.json.decode(event, type=Alarm) for (event,) in rows])
 
 
 def alarms_after(db: sqlite3.Connection, alarm_id: int, limit: int) -> list[Alarm]:
-    query = "SELECT event FROM alarm WHERE id > ? ORDER BY id LIMIT ?"
-    rows = db.execute(query, (alarm_id, limit)).fetchall()
-    return [msgspec.json.decode(event, type=Alarm) for (event,) in rows]
+    return select_alarms(db, "WHERE id > ? ORDER BY id LIMIT ?", alarm_id, limit)
+
+
+def incidents_in(db: sqlite3.Connection) -> dict[int, int]:
+    """By the id of each change. Those stored in format 1 state none, so theirs is worked out."""
+    fields = ", ".join(
+        f"json_extract(event, '$.{key}')" for key in ("joint", "kind", "active", "incident")
+    )
+    incidents: dict[int, int] = {}
+    ongoing: dict[tuple[str, str], int] = {}
+    for number, joint, kind, active, stated in db.execute(
+        f"SELECT id, {fields} FROM alarm ORDER BY id"
+    ):
+        earlier = ongoing.pop((joint, kind), number)
+        incidents[number] = stated or earlier
+        if active:
+            ongoing[joint, kind] = incidents[number]
+    return incidents
+
+
+def _with_incidents(db: sqlite3.Connection, alarms: list[Alarm]) -> list[Alarm]:
+    if all(alarm.incident for alarm in alarms):
+        return alarms
+    incidents: dict[int, int] = {}
+    with suppress(sqlite3.DatabaseError):  # a damaged log must not cost the alarms in force
+        incidents = incidents_in(db)
+    return [
+        msgspec.structs.replace(one, incident=one.incident or incidents.get(one.id, one.id))
+        for one in alarms
+    ]
 
 
 def is_damage(error: Exception) -> bool:
     """Whether the file's content is at fault, and not the disk under it."""
     code = getattr(error, "sqlite_errorcode", 0) & 0xFF
-    return isinstance(error, msgspec.DecodeError) or code in (
+    return isinstance(error, msgspec.DecodeError | UnicodeDecodeError) or code in (
         sqlite3.SQLITE_CORRUPT,
         sqlite3.SQLITE_NOTADB,
         sqlite3.SQLITE_ERROR,  # a table is missing
@@ -131,6 +200,7 @@ def set_aside(path: Path) -> Path:
     for suffix in ("-wal", "-shm", ""):  # a journal must never be left beside the new file
         if Path(f"{path}{suffix}").exists():
             Path(f"{path}{suffix}").rename(f"{aside}{suffix}")
+    aside.touch()  # even a file that has vanished leaves this mark
     return aside
 
 
@@ -141,11 +211,12 @@ def file_size(path: Path, suffix: str = "") -> int:
         return 0
 
 
-def _has_tables(db: sqlite3.Connection, path: Path) -> bool:
+def version_of(db: sqlite3.Connection, path: Path) -> int:
+    """0 for a file with no tables."""
     version: int = db.execute("PRAGMA user_version").fetchone()[0]
     if version > FORMAT:
         raise InputError(
             f"{path} has format {version}, and this gearsift knows only {FORMAT}: "
             "upgrade gearsift, or set another `state_dir`"
         )
-    return version > 0
+    return version

@@ -64,6 +64,11 @@ class StateFolder:
             os.close(self._lock)
             self._lock = None
 
+    def damaged_histories(self) -> dict[str, str]:
+        """As problems, by file name, until someone removes them."""
+        problem = "a damaged history was set aside, so earlier records may be missing"
+        return {path.name: problem for path in sorted(self.path.glob("damaged-*.sqlite"))}
+
     def noted_id(self) -> int:
         try:
             return int(self._counter.read_bytes())

@@ -4,7 +4,7 @@ import sqlite3
 from array import array
 from collections import defaultdict
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -20,9 +20,13 @@ from gearsift.edge.store.database import (
     CONDITIONS,
     COUNTS,
     FILE_NAME,
+    Standing,
+    incidents_in,
     is_damage,
     open_to_read,
-    read_standing,
+    select_alarms,
+    standing_in,
+    version_of,
 )
 
 
@@ -58,31 +62,36 @@ class HistoryReader:
                 return site, name, status and msgspec.json.decode(status, type=Status)
         return None
 
+    def standing(self) -> Standing:
+        with self._open() as db:
+            return standing_in(db) if db else Standing()
+
     def active_alarms(self) -> list[Alarm]:
-        with self._explaining():
-            return list(read_standing(self.path).in_force)
+        return list(self.standing().in_force)
 
     def alarms(self, limit: int) -> list[Alarm]:
         """The latest changes, newest first."""
-        rows = self._query("SELECT event FROM alarm ORDER BY id DESC LIMIT ?", limit)
-        with self._explaining():
-            return [msgspec.json.decode(event, type=Alarm) for (event,) in rows]
+        with self._open() as db:
+            return select_alarms(db, "ORDER BY id DESC LIMIT ?", limit) if db else []
 
     def waveform_ids(self) -> list[int]:
-        """Of the alarms whose waveforms are kept, newest first."""
+        """Of the changes whose waveforms are kept, newest first."""
         return [row[0] for row in self._query("SELECT id FROM waveform ORDER BY id DESC")]
 
     def waveform(self, alarm_id: int) -> Waveform | None:
-        query = "SELECT event, info, samples, alarm_s FROM waveform JOIN alarm USING (id)"
-        rows = self._query(f"{query} WHERE id = ?", alarm_id)
-        if not rows:
-            return None
-        event, described, stored, alarm_s = rows[0]
-        with self._explaining():
-            alarm = msgspec.json.decode(event, type=Alarm)
-            info = msgspec.json.decode(described, type=SignalInfo)
-        samples = np.frombuffer(stored, "<f4").reshape(len(info.names), -1)
-        return Waveform(alarm.joint, alarm.kind, info, samples, alarm_s)
+        """By an incident, or by any of its changes: the latest up to then, or else its first."""
+        with self._open() as db:
+            incidents = incidents_in(db) if db else {}
+        incident = incidents.get(alarm_id, alarm_id)
+        kept = [each for each in self.waveform_ids() if incidents.get(each, each) == incident]
+        chosen = next((each for each in kept if each <= alarm_id), min(kept, default=0))
+        query = "SELECT info, samples, alarm_s FROM waveform WHERE id = ?"
+        for described, stored, alarm_s in self._query(query, chosen):
+            with self._explaining():
+                info = msgspec.json.decode(described, type=SignalInfo)
+            samples = np.frombuffer(stored, "<f4").reshape(len(info.names), -1)
+            return Waveform(chosen, info, samples, alarm_s)
+        return None
 
     def summaries(self, limit: int) -> Trend:
         """The latest, as the monitor made them."""
@@ -104,8 +113,11 @@ class HistoryReader:
         pairs: dict[str, dict[str, array[float]]] = defaultdict(
             lambda: defaultdict(lambda: array("d"))
         )
-        with self._cursor(query, limit) as cursor:
-            for row, (joint, conditions, bundle, *measures) in enumerate(cursor or ()):
+        with self._open() as db:
+            renamed = self._present_names(db) if db else {}
+            rows = db.execute(query, [limit]) if db else ()
+            for row, (name_then, conditions, bundle, *measures) in enumerate(rows):
+                joint = renamed.get(name_then, name_then)
                 values.append(joints.setdefault(joint, len(joints)))
                 values.extend([np.nan if value is None else value for value in measures])
                 if bundles.setdefault(joint, bundle) != bundle:
@@ -124,19 +136,23 @@ class HistoryReader:
             **dict(zip(("joint", *names), columns, strict=True)),
         )
 
+    def _present_names(self, db: sqlite3.Connection) -> dict[str, str]:
+        """By a joint's former name, unless another joint has taken that."""
+        if version_of(db, self.path) < 2:
+            return {}
+        query = "SELECT value, name FROM joint, json_each(state, '$.former_names')"
+        return dict(db.execute(f"{query} WHERE value NOT IN (SELECT name FROM joint)"))
+
     def _query(self, query: str, *values: int) -> list[Any]:
-        with self._cursor(query, *values) as cursor:
-            return cursor.fetchall() if cursor else []
+        with self._open() as db:
+            return db.execute(query, values).fetchall() if db else []
 
     @contextmanager
-    def _cursor(self, query: str, *values: int) -> Iterator[sqlite3.Cursor | None]:
+    def _open(self) -> Iterator[sqlite3.Connection | None]:
         with self._explaining():
             db = open_to_read(self.path)
-            if db is None:
-                yield None
-                return
-            with closing(db):
-                yield db.execute(query, values)
+            with closing(db) if db else nullcontext():
+                yield db
 
     @contextmanager
     def _explaining(self) -> Iterator[None]:

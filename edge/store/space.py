@@ -102,7 +102,10 @@ class Space:
 
     def _drop_alarms(self) -> int:
         """Alarms are delivered in order, so the undelivered ones go last."""
-        in_force = "SELECT json_extract(value, '$.id') FROM standing, json_each(in_force)"
+        in_force = " UNION ".join(
+            f"SELECT json_extract(value, '$.{key}') FROM standing, json_each(in_force)"
+            for key in ("id", "incident")
+        )
         return self._drop_oldest("alarm", self._prune_rows // 2, f"WHERE id NOT IN ({in_force})")
 
     def _drop_oldest(self, table: str, rows: int, where: str = "") -> int:

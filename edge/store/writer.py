@@ -2,7 +2,7 @@
 
 import math
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,10 +12,10 @@ from gearsift.edge.core.events import Alarm, Status, Summary, Waveform
 from gearsift.edge.store.database import (
     CONDITIONS,
     COUNTS,
-    Standing,
+    Memory,
     alarms_after,
     open_to_write,
-    standing_in,
+    store_memory,
 )
 from gearsift.edge.store.space import Priority, Space
 
@@ -35,12 +35,11 @@ bundle = excluded.bundle
 
 
 class HistoryWriter:
-    def __init__(self, path: Path, cap: int) -> None:
-        self._db = open_to_write(path)
+    def __init__(self, path: Path, cap: int, memory: Memory) -> None:
+        self._db = open_to_write(path, memory)
         try:
             self._db.create_function("pooled_rms", 4, _pooled_rms, deterministic=True)
             self._db.create_function("pooled_conditions", 2, _pooled_conditions, deterministic=True)
-            self.standing = standing_in(self._db)
             self._space = Space(self._db, path, cap)
             self._space.shrink()
         except BaseException:
@@ -50,19 +49,20 @@ class HistoryWriter:
     def close(self) -> None:
         self._db.close()
 
-    def add_alarms(self, alarms: Sequence[Alarm], standing: Standing) -> None:
-        """On the disk itself when this returns."""
+    def commit(
+        self, alarms: Sequence[Alarm], memory: Memory | None, changed: Collection[str]
+    ) -> None:
+        """Alarm events and the states that they led to are on the disk itself when this returns."""
         rows = [(alarm.id, _json(alarm)) for alarm in alarms]
-        in_force = _json(standing.in_force)
         if not self._space.make_room(2 * sum(len(row[1]) for row in rows), Priority.ALARM):
             raise sqlite3.DataError("the alarms in force fill `history.max_mb`")
         with self._space.transaction(Priority.ALARM):
             self._db.executemany("INSERT OR IGNORE INTO alarm VALUES (?, ?)", rows)
-            self._db.execute(
-                "UPDATE standing SET last_id = ?, delivered = ?, in_force = ?",
-                (standing.last_id, standing.delivered, in_force),
-            )
-        self.standing = standing
+            if memory:
+                store_memory(self._db, memory, changed)
+
+    def cursors(self) -> dict[str, int]:
+        return dict(self._db.execute("SELECT * FROM cursor"))
 
     def describe(self, site: str, gateway: str, status: Status | None) -> None:
         """Say whose history this is and how its joints stand, for whoever reads a copy."""
@@ -93,13 +93,13 @@ class HistoryWriter:
                     hour_id, hour = hour_id + 1, start
                 self._db.execute(_ADD_TO_HOUR, (hour_id, summary.joint, hour, *row[2:-3]))
 
-    def add_waveform(self, alarm_id: int, waveform: Waveform) -> None:
+    def add_waveform(self, waveform: Waveform) -> None:
         samples = waveform.samples.astype("<f4", copy=False).tobytes()
         if self._space.make_room(len(samples) * 101 // 100, Priority.WAVEFORM):
             with self._space.transaction(Priority.WAVEFORM):
                 self._db.execute(
                     "INSERT OR REPLACE INTO waveform VALUES (?, ?, ?, ?)",
-                    (alarm_id, float(waveform.alarm_s), _json(waveform.info), samples),
+                    (waveform.alarm_id, float(waveform.alarm_s), _json(waveform.info), samples),
                 )
 
 

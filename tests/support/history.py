@@ -1,20 +1,53 @@
 """Events for the history's tests, and a configuration to read them back with."""
 
+import dataclasses
+import itertools
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
+from msgspec.structs import replace
 
 from gearsift.edge.core.blocks import SignalInfo
 from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary, Waveform
+from gearsift.edge.monitor.state import Checkpoint, JointState
 from gearsift.edge.store.history import History
 from gearsift.edge.store.settings import HistorySettings
 
 START = datetime(2026, 3, 2, tzinfo=UTC)
 
 
-def open_history(folder, max_mb=200, keep_undelivered=True, **names):
-    settings = HistorySettings(max_mb=max_mb)
-    return History(folder, settings, keep_undelivered=keep_undelivered, **names)
+class HistoryWithMonitor(History):
+    """Takes bare alarms and waveforms, and numbers and stores them as the monitor does."""
+
+    def __init__(self, *arguments, **options):
+        super().__init__(*arguments, **options)
+        self._ids = itertools.count(self.recalled.last_id + 1)
+        self._raised = self.recalled.last_id
+
+    def record(self, event):
+        if isinstance(event, Waveform):
+            event = dataclasses.replace(event, alarm_id=self._raised)
+        if not isinstance(event, Alarm):
+            super().record(event)
+            return event
+        state = self.recalled.states.setdefault(event.joint, JointState(joint=event.joint))
+        number, before = next(self._ids), state.alarms.standing.pop(event.kind, None)
+        event = replace(event, id=number, incident=before.incident if before else number)
+        if event.active:
+            state.alarms.standing[event.kind] = event
+            self._raised = self._raised if event.action else number
+        super().record(Checkpoint.of(state, [event]))
+        return event
+
+    def recalled_alarms(self):
+        states = self.recalled.states.values()
+        return sorted(
+            (a for each in states for a in each.alarms.standing.values()), key=lambda a: a.id
+        )
+
+
+def open_history(folder, max_mb=200, consumers=("mqtt",), **names):
+    return HistoryWithMonitor(folder, HistorySettings(max_mb=max_mb), consumers=consumers, **names)
 
 
 def at(minutes):
@@ -31,9 +64,9 @@ def summary(joint="j1", minute=0, **fields):
     return Summary(joint=joint, time=at(minute), **usual | losses | fields)
 
 
-def waveform(joint="j1", length=1000, kind="gearbox", names=("x", "y")):
+def waveform(length=1000, names=("x", "y")):
     samples = np.arange(len(names) * length, dtype=np.float32).reshape(len(names), length)
-    return Waveform(joint, kind, SignalInfo(1000.0, "g", names), samples, length / 2000)
+    return Waveform(0, SignalInfo(1000.0, "g", names), samples, length / 2000)
 
 
 def joint_status(joint="j1", **fields):

@@ -3,9 +3,9 @@
 import time
 from pathlib import Path
 
+from gearsift.edge.controllers.track import MotionSettings, Track
 from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary
 from gearsift.edge.outputs.base import OutputContext
-from gearsift.edge.service.intake.motion import Motion
 
 LABELS = ("healthy", "inner", "tooth")
 
@@ -20,36 +20,42 @@ class MemoryOutbox:
         self.alarms.append(alarm(len(self.alarms) + 1, joint))
         return self.alarms[-1]
 
-    def undelivered(self, limit):
+    def undelivered(self, consumer, limit):
         return self.alarms[self.delivered :][:limit]
 
-    def mark_delivered(self, alarm_id):
+    def mark_delivered(self, consumer, alarm_id):
         self.delivered = alarm_id
 
 
-class RecordedMotion(Motion):
-    """A real gate with a long timeout, which also lists what it was told."""
+class RecordedTrack(Track):
+    """A real track with a long timeout, which also lists what it was told."""
 
     def __init__(self):
-        super().__init__(timeout_s=600, margin_s=0)
-        self.told = []
+        super().__init__(MotionSettings(timeout_s=600, margin_s=0))
+        self.told = []  # speeds; None for a withdrawal
         self.latest = None
 
-    def report(self, rpm, valid_s=None, *, routine=0, inhibit=False, route=""):
-        super().report(rpm, valid_s, routine=routine, inhibit=inhibit, route=route)
-        self.told.append(rpm)
-        self.latest = rpm, routine, inhibit
+    def add(self, report, route):
+        super().add(report, route)
+        self.told.append(report.rpm)
+        self.latest = report.rpm, report.routine, report.inhibit
+
+    def withdraw(self, at_s, route):
+        super().withdraw(at_s, route)
+        self.told.append(None)
 
     @property
     def rpm(self):
-        now = time.monotonic()
-        return rpm_throughout(self, now, now)
+        condition = self.condition_at(self.clock())
+        return condition and condition.rpm
+
+    def clock(self):
+        return time.monotonic()
 
 
 def context(joints=("J1", "J2"), gated=(), site="plant", gateway="cell", folder=Path()):
-    labels = dict.fromkeys(joints, LABELS)
-    motion = {joint: RecordedMotion() for joint in gated}
-    return OutputContext(site, gateway, tuple(joints), labels, motion, folder, MemoryOutbox())
+    tracks = {joint: RecordedTrack() for joint in gated}
+    return OutputContext(site, gateway, tuple(joints), tracks, folder, MemoryOutbox())
 
 
 def alarm(alarm_id=1, joint="J1"):
@@ -65,6 +71,7 @@ def joint_status(joint="J1", **changes):
     fields = {
         "state": "healthy",
         "label": None,
+        "labels": LABELS,
         "gearbox_alarm": False,
         "sensor_alarm": False,
         "problem": None,
@@ -87,6 +94,6 @@ def status(*joints, heartbeat=1, working=True, **fields):
     return Status(heartbeat=heartbeat, working=working, joints=listed, **fields)
 
 
-def rpm_throughout(motion, start, end):
-    condition = motion.throughout(start, end)
+def rpm_throughout(track, start, end):
+    condition = track.condition_during(start, end)
     return condition and condition.rpm

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import suppress
 
-from gearsift.edge.service.sockets.status_socket import NoAnswerError, fetch_status
+from gearsift.edge.service.local import NoAnswerError, fetch_status
 from gearsift.edge.store.reader import HistoryReader
 
 DEADLINE_S = 60

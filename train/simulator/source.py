@@ -2,6 +2,7 @@
 
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import ClassVar
 
 from gearsift.edge.core.blocks import SignalInfo
 from gearsift.edge.core.errors import InputError
@@ -16,6 +17,8 @@ _FAULT_AFTER_S = Quantity("fault_after_s", 0, _LONGEST_S)
 
 class SimulatorSettings(PlaybackSettings, frozen=True, kw_only=True):
     """A gearbox of the same design as those that `gearsift simulate` records, but none of them."""
+
+    simulated: ClassVar[bool] = True
 
     rate: float = RATE.default  # Hz
     axes: int = AXES.default

@@ -2,13 +2,15 @@
 
 import math
 from itertools import groupby
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64
-from gearsift.edge.core.blocks import Condition, same_speed
+from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.results import Band, Result
+from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, quietest_running
 from gearsift.edge.dsp.signature import DB, Signature
 from gearsift.edge.model.bundle.manifest import BaselineSpec
 from gearsift.edge.model.novelty.distance import Mahalanobis
@@ -20,6 +22,9 @@ _MOST_NAMED = 3
 _MOST_MISSING = 0.8  # of the threshold, in the bands that fell
 _LOW_SHARE = 16  # a loose sensor still passes the lowest one in so many bands
 _MUFFLED = 5 / DB  # the fall above those, and its excess over theirs
+_STANDING = 5 / DB  # below the quietest running; real faults were at most 3.7 dB below it
+_DEAD = -2 * math.log(IDLE_SHARE)  # below the level of a reported speed
+_TONES_LEFT = 0.5  # of the healthy peaks and troughs; 0 at a standstill, and 1 on a firm mount
 
 
 class _Known(NamedTuple):
@@ -27,6 +32,8 @@ class _Known(NamedTuple):
     name: str | None
     metric: Mahalanobis
     drift_threshold: float | None
+    levels: list[float]  # of its centres
+    quietest: float  # among those, in running
 
 
 class Baseline:
@@ -35,39 +42,80 @@ class Baseline:
         for one in spec.conditions:
             condition = Condition(one.rpm, one.routine)
             name = str(condition) if one.rpm else None
-            self._known.append(_Known(condition, name, Mahalanobis.of(one), one.drift_threshold))
+            metric = Mahalanobis.of(one)
+            levels = [_total(centre) for centre in metric.centres]
+            quietest = min(levels)
+            if one.drift_threshold and one.routine is None:
+                # A week's learning in an earlier version may have taken in the weekend.
+                quietest = 2 * math.log(quietest_running(math.exp(each / 2) for each in levels))
+            self._known.append(
+                _Known(condition, name, metric, one.drift_threshold, levels, quietest)
+            )
         self._signature, self._steady_only = signature, spec.steady_only
+        usual = median(level for known in self._known for level in known.levels)
+        self.standstill_rms = QUIET_SHARE * math.sqrt(math.exp(usual) * signature.power_scale)
 
     def compare(
         self,
         result: Result,
         signature: Float64,
-        rpm: float | None,
-        routine: int | None = None,
+        running: Condition,
         drift: Drift | None = None,
+        *,
+        quiet: bool = False,
     ) -> float:
-        """Fill in `result`. Returns the novelty, which is infinite in an unlearned condition."""
-        novelty, centre, known = math.inf, 0, None
-        for candidate in self._candidates(rpm, routine):
-            distance, index = candidate.metric.novelty(signature)
-            if distance < novelty:
-                novelty, centre, known = distance, index, candidate
-        if not known or (novelty > 1 and self._is_another_motion(signature, known.metric, centre)):
+        """Fill in `result`. Returns the novelty, which is infinite in an unlearned condition.
+
+        A window that comes from no running joint gets its verdict here.
+        """
+        candidates = self._candidates(*running)
+        found = [(*known.metric.novelty(signature), known) for known in candidates]
+        unreported = (
+            running.routine is None and not self._steady_only
+        )  # only the signal tells a stop
+        if not found:
+            if quiet and unreported and result.verdict != "fault":
+                result.verdict = "idle"
+            result.unlearned_speed = result.verdict != "idle"
+            return math.inf
+        novelty, centre, known = min(found, key=lambda each: each[0])
+        metric, healthy = known.metric, known.metric.centres[centre]
+        level = _total(signature) if novelty > 1 else known.levels[centre]
+        change = level - known.levels[centre]
+        muffled = novelty > 1 and not self._steady_only and self._is_muffled(signature, healthy)
+
+        if unreported:
+            # A floor's rumble is as dull as a loose sensor's signal, but lacks the joint's tones.
+            rumbles = muffled and not self._has_tones(signature, healthy)
+            muffled = muffled and not rumbles
+            stands = (
+                (quiet and novelty > 1)
+                or level < min(each.quietest for each in candidates) - _STANDING
+                or (rumbles and change < _STANDING)
+            )
+            if stands and not muffled and result.verdict != "fault":
+                result.verdict = "idle"
+                return math.inf
+        elif not known.condition.rpm:
+            muffled = False
+        elif change < -_DEAD and not muffled:
+            result.verdict, result.sensor_fault = "sensor-fault", "no-vibration"
+            return math.inf
+        if novelty > 1 and self._is_another_motion(signature, metric, centre):
             result.unlearned_speed = True
             return math.inf
 
-        result.novelty, metric = round(novelty, 4), known.metric
+        result.novelty, result.muffled = round(novelty, 4), muffled
         result.condition = f"steady state {centre + 1}" if self._steady_only else known.name
         if drift and known.drift_threshold and np.isfinite(signature).all():
-            healthy, gaps = metric.centres[centre], metric.gaps(signature, centre)
-            rise, change = drift.add(result.condition, gaps, signature - healthy)
+            gaps = metric.gaps(signature, centre)
+            rise, pooled = drift.add(result.condition or "", gaps, signature - healthy)
             result.drift = round(rise / known.drift_threshold, 4)
             if result.drift > 1 >= novelty:
-                self._name_changes(result, healthy + change, healthy, metric.spread / 2)
+                self._name_changes(result, healthy + pooled, healthy, metric.spread / 2)
         if novelty > 1:
-            self._name_changes(result, signature, metric.centres[centre], metric.spread)
-            if rpm and known.condition.rpm:
-                result.muffled = self._is_muffled(signature, metric.centres[centre])
+            self._name_changes(result, signature, healthy, metric.spread)
+            result.level_db = round(DB * change, 1) if math.isfinite(change) else None
         return novelty
 
     def _candidates(self, rpm: float | None, routine: int | None) -> list[_Known]:
@@ -75,7 +123,7 @@ class Baseline:
         if rpm is None or math.isnan(rpm):
             return self._known
         if routine is not None and any(one.condition.routine is not None for one in self._known):
-            return [one for one in self._known if is_same(one.condition, Condition(rpm, routine))]
+            return [one for one in self._known if one.condition.is_same(Condition(rpm, routine))]
         for wanted in (rpm, -rpm):  # the other direction stands in for one that was not learned
             if near := [
                 one
@@ -102,6 +150,12 @@ class Baseline:
         )
         return levels.shape[2] > 2 and high < min(low, 0) - _MUFFLED
 
+    def _has_tones(self, signature: Float64, healthy: Float64) -> bool:
+        """Whether the lowest quarter of the bands still rises and falls where the healthy do."""
+        levels = np.array([signature, healthy]).reshape(2, len(self._signature.channels), -1)
+        now, before = np.diff(levels[..., : levels.shape[2] // 4 + 2], 2).reshape(2, -1)
+        return bool(now.dot(before) > _TONES_LEFT * before.dot(before))
+
     def _name_changes(
         self, result: Result, signature: Float64, healthy: Float64, spread: Float64
     ) -> None:
@@ -126,10 +180,6 @@ class Baseline:
             added += max(math.exp(now) - math.exp(before), 0)
         result.bands = tuple(bands)
         result.added_rms = float(f"{math.sqrt(added * self._signature.power_scale):.3g}")
-
-
-def is_same(one: Condition, other: Condition) -> bool:
-    return same_speed(one.rpm, other.rpm) and one.routine == other.routine
 
 
 def _total(levels: Float64) -> float:

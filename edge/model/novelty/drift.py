@@ -1,7 +1,5 @@
 """A rise too small to tell in one window, found by pooling the windows of one condition."""
 
-from collections.abc import Hashable
-
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64
@@ -15,15 +13,15 @@ class Drift:
     """Running means, one for each condition, that carry over from one pass to the next."""
 
     def __init__(self) -> None:
-        self._means: dict[Hashable, Float64] = {}
+        self.means: dict[str, Float64] = {}
 
-    def add(self, condition: Hashable, gaps: Float64, change: Float64) -> tuple[float, Float64]:
+    def add(self, condition: str, gaps: Float64, change: Float64) -> tuple[float, Float64]:
         """Take a window's offsets from its centre, in spreads and as levels.
 
         Returns the largest pooled rise, in spreads, and the pooled change of level. This window
         must show half of that rise itself, so that a burst does not outlast its end.
         """
         rises = np.convolve(gaps.clip(-_LARGEST, _LARGEST), _NEIGHBOURS)[2:-2]
-        means = self._means.setdefault(condition, np.zeros((2, len(gaps))))
+        means = self.means.setdefault(condition, np.zeros((2, len(gaps))))
         means += _WEIGHT * (np.array([rises, change]) - means)
         return float(np.minimum(means[0], 2 * rises).max()), means[1]

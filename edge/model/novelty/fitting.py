@@ -59,7 +59,7 @@ def fit(
                 found.append(tuple(distances))
                 if pooled:
                     gaps = metric.gaps(signature, centre)
-                    drifts.append(drift.add(centre, gaps, gaps)[0])
+                    drifts.append(drift.add(str(centre), gaps, gaps)[0])
     usual_drift = float(np.percentile(drifts or [0], _PERCENTILE))
     expected = [(signatures.shape[1] ** 0.5, 0.0)]  # of a lone window
     distance, rise = np.percentile(found or expected, _PERCENTILE, axis=0).tolist()

@@ -13,8 +13,8 @@ import msgspec
 
 from gearsift.edge.core.events import Alarm, JointStatus, Status, Summary
 from gearsift.edge.outputs.base import Outbox
+from gearsift.edge.outputs.fields import FIELDS
 from gearsift.edge.outputs.mqtt.topics import Topics
-from gearsift.edge.outputs.states import alarm_names, shown_state
 
 MAX_SUMMARIES = 1024
 RETRY_S = 5.0
@@ -29,10 +29,13 @@ class Message(NamedTuple):
     retain: bool = False
 
 
-class Alarms:
+class AlarmQueue:
     """They wait in the outbox, and none overtakes another."""
 
-    def __init__(self, topics: Topics, outbox: Outbox, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, topics: Topics, outbox: Outbox, consumer: str, note: Callable[[str], None]
+    ) -> None:
+        self._consumer = consumer
         self._topics = topics
         self._outbox = outbox
         self._note = note
@@ -59,7 +62,7 @@ class Alarms:
     def _read(self) -> None:
         self._unread = False  # before reading, or an alarm stored meanwhile would be missed
         try:
-            waiting = self._outbox.undelivered(self._unrecorded + _ALARM_BATCH)
+            waiting = self._outbox.undelivered(self._consumer, self._unrecorded + _ALARM_BATCH)
         except Exception as error:  # whatever ails the history, statuses must go on
             self._note(f"cannot read the waiting alarms: {error}")
             self._held_until = monotonic() + RETRY_S
@@ -75,7 +78,7 @@ class Alarms:
             return
         self._acknowledged = self._batch.popleft().id
         try:
-            self._outbox.mark_delivered(self._acknowledged)
+            self._outbox.mark_delivered(self._consumer, self._acknowledged)
             self._unrecorded = 0
         except Exception as error:  # a full disk must not stop the alarms that follow
             self._note(f"cannot record that an alarm was delivered: {error}")
@@ -120,7 +123,7 @@ class Statuses:
             del fields["joints"]
         else:
             name, topic = joint.joint, self._topics.of_joint(joint.joint, "status")
-            fields |= msgspec.structs.asdict(joint) | {"state": shown_state(joint)}
+            fields |= msgspec.structs.asdict(joint)
 
         def answered(_taken: bool) -> None:
             self._sent[name] = _Sent(essence, status, monotonic())
@@ -137,8 +140,7 @@ class Statuses:
 
 
 def _essence(joint: JointStatus) -> object:
-    alarms = alarm_names(joint), joint.acknowledged, joint.shelved_until
-    return shown_state(joint), joint.label, alarms, joint.problem, joint.bundle
+    return [field.of(joint) for field in FIELDS if field.prompt]
 
 
 class Summaries:

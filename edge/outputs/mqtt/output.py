@@ -7,13 +7,13 @@ from time import monotonic
 
 from paho.mqtt.client import MQTTMessage
 
+from gearsift.edge.controllers.mqtt import MotionReceiver
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.events import Alarm, Event, Status, Summary
 from gearsift.edge.outputs.base import Output, OutputContext
-from gearsift.edge.outputs.mqtt.backlog import RETRY_S, Alarms, Statuses, Summaries
+from gearsift.edge.outputs.mqtt.backlog import RETRY_S, AlarmQueue, Statuses, Summaries
 from gearsift.edge.outputs.mqtt.connection import OFFLINE, ONLINE, Connection, RefusedError
 from gearsift.edge.outputs.mqtt.credentials import load_credentials
-from gearsift.edge.outputs.mqtt.motion import MotionReceiver
 from gearsift.edge.outputs.mqtt.topics import Topics
 from gearsift.edge.outputs.settings import MqttSettings
 
@@ -32,12 +32,12 @@ class MqttOutput(Output):
         self._settings = settings
         self._credentials = load_credentials(settings, context.folder)
         self._topics = topics = Topics(settings.prefix, context.site, context.gateway)
-        self._alarms = Alarms(topics, context.outbox, self._note)
+        self._alarms = context.outbox and AlarmQueue(topics, context.outbox, self.name, self._note)
         self._statuses = Statuses(topics, settings.status_s)
         self._summaries = Summaries(topics)
         self._receivers = {
-            topics.of_joint(joint, "motion"): MotionReceiver(motion)
-            for joint, motion in context.motion.items()
+            topics.of_joint(joint, "motion"): MotionReceiver(track)
+            for joint, track in context.tracks.items()
         }
         self._connection: Connection | None = None
         self._outage: str | None = None  # lasts until the next connection
@@ -49,15 +49,14 @@ class MqttOutput(Output):
         self._thread.start()
 
     def publish(self, event: Event) -> None:
-        if isinstance(event, Alarm):
-            self._alarms.take()
-        elif isinstance(event, Status):
+        if isinstance(event, Status):
             self._statuses.take(event)
-            self._alarms.take()  # a history in trouble may have held some back
         elif isinstance(event, Summary):
             self._summaries.take(event)
-        else:
+        elif not isinstance(event, Alarm):
             return
+        if self._alarms:  # even with no new alarm, as a history in trouble may have held some back
+            self._alarms.take()
         self._wake.set()
         # Set here, twice a second, so that only one thread ever writes them.
         self.dropped = self._summaries.overflowed + self._summaries.refused
@@ -112,7 +111,8 @@ class MqttOutput(Output):
             self._wake.clear()
             closing = self._closing.is_set()  # read first: all was published before it was set
             connection.check()
-            if message := self._alarms.offer() or self._statuses.offer() or self._summaries.offer():
+            alarm = self._alarms.offer() if self._alarms else None
+            if message := alarm or self._statuses.offer() or self._summaries.offer():
                 taken = self._send(connection, message.topic, message.payload, message.retain)
                 message.answered(taken)
             elif closing:

@@ -7,7 +7,7 @@ import pytest
 import soundfile
 
 from gearsift.edge.core.results import Band
-from gearsift.edge.service.sockets.status_socket import StatusSocket
+from gearsift.edge.service.local import LocalServer
 from gearsift.edge.store.database import FILE_NAME
 from gearsift.edge.store.reader import HistoryReader
 from support.history import (
@@ -35,7 +35,7 @@ def ask(gearsift, tmp_path):
 
 @contextmanager
 def running(state, *events):
-    with open_history(state) as history, closing(StatusSocket(state)) as server:
+    with open_history(state) as history, closing(LocalServer(state, None)) as server:
         for event in events:
             server.publish(history.record(event))
         yield
@@ -126,7 +126,7 @@ def test_a_report_holds_users_text_as_text(gearsift, state, tmp_path):
     config = write_config(tmp_path, [name, "quiet"])
     raised = alarm(name, label=name, message=name)
     latest = status(joint_status(name, state="fault", label=name), problems={name: name})
-    with running(state, raised, waveform(name, names=(f'"{name}',)), summary(name), latest):
+    with running(state, raised, waveform(names=(f'"{name}',)), summary(name), latest):
         assert gearsift("status", "--config", config, "--report", tmp_path / "r.html").status == 0
     page = (tmp_path / "r.html").read_text("utf-8")
     assert "<h3>&lt;script&gt;&amp;é</h3>" in page
@@ -140,7 +140,7 @@ def test_an_alarms_life_is_shown_and_its_waveform_stays_with_it(ask, state, tmp_
     seen = alarm(acknowledged=True, action="acknowledge", user="ana", reason="part ordered")
     joints = [
         joint_status("j1", state="fault", gearbox_alarm=True, acknowledged=True),
-        joint_status("j2", shelved_until=at(90)),
+        joint_status("j2", state="shelved", shelved_until=at(90)),
         joint_status("j3", state="learning", learned=0.426, judged_age_s=None),
     ]
     with running(state, alarm(level="warning"), alarm(), seen, waveform(), status(*joints)):
@@ -151,7 +151,7 @@ def test_an_alarms_life_is_shown_and_its_waveform_stays_with_it(ask, state, tmp_
         assert words in page
     assert "healthy" not in out
     assert "gearbox warning" in page
-    assert '<details open=""><summary>#2, ' in page
+    assert '<details open=""><summary>#1, ' in page
 
 
 def test_conditions_have_trends_that_outlast_a_relearn_and_a_new_bundle(ask, state, tmp_path):

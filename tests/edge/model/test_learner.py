@@ -18,9 +18,9 @@ def noise(count, level=1.0, rpm=None, seed=0, tone=(0, 0)):
     return Windows(samples, samples, [0.0] * count).at(rpm)
 
 
-def learned(*stretches, **options):
+def learned(*periods, **options):
     learner = Learner(SIGNAL)
-    for number, windows in enumerate(stretches):
+    for number, windows in enumerate(periods):
         learner.add(windows, number)
     return Diagnoser(SIGNAL, None, None, learner.fit(**options)).diagnose_windows
 
@@ -79,7 +79,7 @@ def test_whole_stretches_allow_for_the_change_from_one_to_the_next():
     days = [noise(30, 1.5**day, seed=day) for day in range(3)]
     next_day = noise(20, 1.5**4, seed=9)
     assert verdicts(learned(*days)(next_day)) == {"unknown"}
-    assert verdicts(learned(*days, whole_stretches=True)(next_day)) == {"healthy"}
+    assert verdicts(learned(*days, whole_periods=True)(next_day)) == {"healthy"}
 
 
 def test_standing_still_is_not_learned_as_healthy():

@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from pymodbus import ExcCodes
 from pymodbus.client import ModbusTcpClient
 
+from gearsift.edge.controllers.track import MotionSettings, Track
 from gearsift.edge.core.events import State
 from gearsift.edge.outputs.settings import ModbusSettings
-from gearsift.edge.service.intake.motion import Motion
 from support.broker import DEADLINE_S, free_port
 from support.outputs import context, joint_status, rpm_throughout, status
 
@@ -62,17 +62,19 @@ def test_every_state_has_its_own_code_and_the_last_of_64_joints_is_reached(serve
     for state in (state for literal in get_args(State) for state in get_args(literal)):
         output.publish(status(*(joint_status(joint, state=state) for joint in joints)))
         codes.update(read(plc, 16 * 64))
-    assert codes == set(range(1, 10))
+    assert codes == set(range(1, 11))
 
 
-def test_a_shelved_learning_or_unwatched_joint_does_not_read_as_healthy(serve):
+def test_shelved_learning_and_unwatched_joints_are_counted(serve):
     output, plc = serve(context(["J1", "J2", "J3"]))
     latest = status()
     until = latest.time + timedelta(minutes=90)
     joints = [
-        joint_status("J1", shelved_until=until, gearbox_warning=True, acknowledged=True),
-        joint_status("J2", state="idle", learned=0.426, test_alarm=True),
-        joint_status("J3", state="waiting", not_monitored_alarm=True),
+        joint_status(
+            "J1", state="shelved", shelved_until=until, gearbox_warning=True, acknowledged=True
+        ),
+        joint_status("J2", state="learning", learned=0.426, test_alarm=True),
+        joint_status("J3", state="not-monitored", not_monitored_alarm=True),
     ]
     output.publish(replace(latest, joints=joints))
     assert read(plc, 7, 6) == [1, 1, 1, 2, 1, 1]
@@ -85,16 +87,16 @@ def test_a_shelved_learning_or_unwatched_joint_does_not_read_as_healthy(serve):
 
 def test_inhibit_acts_at_once_and_a_new_routine_needs_a_new_report(serve):
     surroundings = context(gated=["J1"])
-    gate, (_, plc) = surroundings.motion["J1"], serve(surroundings)
+    track, (_, plc) = surroundings.tracks["J1"], serve(surroundings)
     plc.write_registers(2000, [900, 1, 3, 0])
-    assert gate.latest == (900, 3, False)
+    assert track.latest == (900, 3, False)
     plc.write_register(2003, 1)
-    assert gate.latest == (900, 3, True)
+    assert track.latest == (900, 3, True)
     plc.write_register(2003, 0)
-    assert gate.latest == (None, 0, False)
+    assert (track.told[-1], track.rpm) == (None, None)
     plc.write_register(2001, 2)
     plc.write_register(2002, 4)
-    assert gate.told[-2:] == [900, None]
+    assert track.told[-2:] == [900, None]
 
 
 def test_ages_saturate_and_differ_from_never(serve):
@@ -127,7 +129,7 @@ def test_only_the_motion_registers_of_gated_joints_can_be_written(serve):
     assert plc.write_registers(2000, [900, 0, 0, 0, 900]).exception_code == ExcCodes.ILLEGAL_ADDRESS
     assert plc.write_coil(2000, True).exception_code == ExcCodes.ILLEGAL_FUNCTION
     assert read(plc, 2000, 4) == [0] * 4
-    assert surroundings.motion["J1"].told == []
+    assert surroundings.tracks["J1"].told == []
 
 
 def test_single_and_multiple_writes_report_signed_speeds(serve):
@@ -137,8 +139,8 @@ def test_single_and_multiple_writes_report_signed_speeds(serve):
     plc.write_register(2004, 1500)
     plc.write_registers(2000, [65_536 - 900, 0, 0, 0, 0])
     assert read(plc, 2000) == [65_536 - 900]
-    assert surroundings.motion["J1"].told == [-900]
-    assert surroundings.motion["J2"].told == [1500, 1500, 0]
+    assert surroundings.tracks["J1"].told == [-900]
+    assert surroundings.tracks["J2"].told == [1500, 1500, 0]
 
 
 def test_a_frozen_sequence_number_renews_nothing(serve):
@@ -147,18 +149,18 @@ def test_a_frozen_sequence_number_renews_nothing(serve):
     for values in ([900, 65_535], [900, 0], [900, 1], [900, 1], [900, 1], [700, 1]):
         plc.write_registers(2000, values)
     plc.write_register(2001, 2)
-    assert surroundings.motion["J1"].told == [900, 900, 900, None, 700]
+    assert surroundings.tracks["J1"].told == [900, 900, 900, None, 700]
 
 
 def test_a_report_expires_although_the_register_keeps_its_value(serve):
     surroundings = context()
-    surroundings.motion["J1"] = gate = Motion(timeout_s=600, margin_s=0)
+    surroundings.tracks["J1"] = track = Track(MotionSettings(timeout_s=600, margin_s=0))
     _, plc = serve(surroundings)
     plc.write_register(2000, 1500)
     now = time.monotonic()
     assert read(plc, 2000) == [1500]
-    assert rpm_throughout(gate, now, now + 1) == 1500
-    assert rpm_throughout(gate, now, now + 600) is None
+    assert rpm_throughout(track, now, now + 1) == 1500
+    assert rpm_throughout(track, now, now + 600) is None
 
 
 def test_a_read_only_server_takes_no_write(serve):
@@ -171,7 +173,7 @@ def test_a_read_only_server_takes_no_write(serve):
         plc.mask_write_register(address=2000, and_mask=0, or_mask=900),
     ):
         assert answer.exception_code == ExcCodes.ILLEGAL_FUNCTION
-    assert (read(plc, 2000), surroundings.motion["J1"].told) == ([0], [])
+    assert (read(plc, 2000), surroundings.tracks["J1"].told) == ([0], [])
 
 
 def test_only_allowed_clients_are_heard(opened, caplog):
@@ -186,7 +188,7 @@ def test_only_allowed_clients_are_heard(opened, caplog):
                 client.sendall(write)
                 answer = client.recv(99)
             assert answer == (write if host in (2, 9) else b"")
-    assert surroundings.motion["J1"].told == [2, 9]
+    assert surroundings.tracks["J1"].told == [2, 9]
     assert caplog.messages == ["modbus: refused 127.0.0.1, which is not in `allow`"]
 
 
@@ -204,3 +206,20 @@ def test_a_client_of_another_protocol_does_no_harm_and_a_restart_gets_the_port(s
         assert read(plc, 2) == [1]
         output.close()
         assert read(serve(context(), port)[1], 2) == [1]
+
+
+@pytest.mark.parametrize("request_bytes", ["", "0001 0000 0006 01 03 0000 0001"])
+def test_idle_clients_are_reported_and_lock_no_plc_out(serve, request_bytes):
+    port = free_port()
+    output, plc = serve(context(), port)
+    with ExitStack() as stack:
+        for _ in range(150):
+            idler = stack.enter_context(socket.create_connection(("127.0.0.1", port), DEADLINE_S))
+            if request_bytes:
+                idler.sendall(bytes.fromhex(request_bytes))
+                assert idler.recv(99)
+            assert read(plc, 2) == [1]
+        with ModbusTcpClient("127.0.0.1", port=port, timeout=DEADLINE_S) as latecomer:
+            assert read(latecomer, 2) == [1]
+    output.publish(status())
+    assert "idle ones such as 127.0.0.1 are cut off" in output.problem

@@ -62,7 +62,9 @@ def test_no_joint_looks_healthy_without_a_fresh_status(opened, port, clock):
 
 
 def test_a_shelved_or_learning_joint_is_not_healthy(opened, port):
-    shelved = joint_status(shelved_until=datetime.fromtimestamp(2e9, UTC), bundle="ab12")
+    shelved = joint_status(
+        state="shelved", shelved_until=datetime.fromtimestamp(2e9, UTC), bundle="ab12"
+    )
     learning = joint_status("J2", state="learning", learned=0.25, test_alarm=True)
     opened(PrometheusSettings(port=port), context()).publish(status(shelved, learning))
     values = scrape(port)

@@ -283,7 +283,9 @@ def patching_analysis(statement):
 import time
 from gearsift.edge.model.diagnoser import Diagnoser
 judge = Diagnoser.diagnose_windows
+seen = 0
 def patched(self, windows, source, drift):
+    global seen
     {statement}
     return judge(self, windows, source, drift)
 Diagnoser.diagnose_windows = patched
@@ -309,7 +311,7 @@ def test_the_watchdog_is_fed_only_while_the_analysis_runs(config, tmp_path, hang
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as systemd:
         systemd.bind(str(tmp_path / "notify"))
         systemd.settimeout(60)
-        prelude = patching_analysis(f"{hangs} and windows.start_s[0] > 1 and time.sleep(999)")
+        prelude = patching_analysis(f"{hangs} and (seen := seen + 1) > 10 and time.sleep(999)")
         env = {"NOTIFY_SOCKET": str(tmp_path / "notify")}
         with Service(config(SIMULATOR), env=env, prelude=prelude):
             assert b"READY=1" in systemd.recv(999)

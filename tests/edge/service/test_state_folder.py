@@ -43,7 +43,7 @@ def test_a_damaged_ledger_costs_neither_the_monitor_nor_the_baseline(
 
 
 def test_a_newer_ledger_is_left_alone(gearsift, state, tmp_path):
-    (state / "joints/J1/ledger.json").write_text('{"version":2}')
+    (state / "joints/J1/ledger.json").write_text('{"version":99}')
     assert "newer gearsift" in gearsift("run", "--config", tmp_path / "a.toml").refusal()
 
 

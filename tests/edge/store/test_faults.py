@@ -83,7 +83,7 @@ def test_alarms_wait_out_a_full_disk_and_are_written_afterwards(tmp_path):
         given = [history.record(alarm(joint)).id for joint in ("j1", "j2")]
         for event in (waveform(), summary(), status()):
             history.record(event)
-        tell(given=given, outbox=ids(history.undelivered(9)), problem=history.problem)
+        tell(given=given, outbox=ids(history.undelivered("mqtt", 9)), problem=history.problem)
         limit_files()
         for _ in range(10):
             history.record(status())
@@ -92,11 +92,11 @@ def test_alarms_wait_out_a_full_disk_and_are_written_afterwards(tmp_path):
         """,
     )
     assert (full["given"], full["outbox"]) == ([2, 3], [1, 2, 3])
-    assert FILE_NAME in full["problem"]
+    assert "cannot write" in full["problem"]
     assert after["problem"] is None
     reader = HistoryReader(tmp_path)
     assert [each.id for each in reader.active_alarms()] == [1, 2, 3]
-    assert reader.waveform_ids() == [2]
+    assert reader.waveform_ids() == [3]
     assert len(reader.summaries(9).time) == 1
 
 
@@ -110,9 +110,9 @@ def test_a_full_disk_at_start_up_stops_nothing_and_forgets_nothing(tmp_path, bef
         """
         limit_files(0)
         with open_history(folder) as history:
-            in_force = ids(history.active_alarms())
+            in_force = ids(history.recalled_alarms())
             history.record(alarm("j2"))
-            tell(in_force=in_force, outbox=ids(history.undelivered(9)), problem=history.problem)
+            tell(in_force=in_force, outbox=ids(history.undelivered("mqtt", 9)), problem=history.problem)
             limit_files()
         """,
     )
@@ -145,7 +145,7 @@ def test_memory_holds_a_bounded_number_of_alarms_and_those_in_force(tmp_path):
         history.record(alarm("j2"))
         for _ in range({MAX_WAITING_ALARMS} + 4):
             history.record(alarm(active=False))
-        tell(outbox=ids(history.undelivered(10**9)), problem=history.problem)
+        tell(outbox=ids(history.undelivered("mqtt", 10**9)), problem=history.problem)
         """,
     )
     assert full["outbox"] == [1, *range(7, MAX_WAITING_ALARMS + 6)]
@@ -159,7 +159,7 @@ def test_another_user_reads_without_the_right_to_write(tmp_path, ending):
         tmp_path,
         f"""
         from gearsift.edge.store.reader import HistoryReader
-        from gearsift.edge.service.sockets.status_socket import StatusSocket, fetch_status
+        from gearsift.edge.service.local import LocalServer, fetch_status
         import tempfile
         os.umask(0o022)
         with tempfile.TemporaryDirectory(dir="/tmp") as name:
@@ -176,7 +176,7 @@ def test_another_user_reads_without_the_right_to_write(tmp_path, ending):
                     os._exit(0)
             history = open_history(folder)
             history.record(alarm())
-            StatusSocket(folder).publish(status(heartbeat=7))
+            LocalServer(folder, None).publish(status(heartbeat=7))
             {ending}
             os.write(done, b"!")
             os.waitpid(other, 0)

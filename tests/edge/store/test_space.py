@@ -83,15 +83,15 @@ def test_a_flood_of_alarms_spares_those_in_force_and_the_undelivered(folder):
         for number in range(1500):  # the clock runs backwards
             last = watched.record(alarm(active=False, message="x" * 500, time=at(-number)))
             watched.record(summary(minute=number))
-            history.mark_delivered(last.id - 500)
+            history.mark_delivered("mqtt", last.id - 500)
         assert history.problem is None
-        assert [each.id for each in history.undelivered(ALL)] == list(range(1002, 1502))
+        assert [each.id for each in history.undelivered("mqtt", ALL)] == list(range(1002, 1502))
     assert watched.peak <= 1e6
     log = HistoryReader(folder).alarms(ALL)
     assert len(log) < 1400
     assert log[-1] == first
     with open_history(folder, 1) as history:
-        assert history.active_alarms() == [first]
+        assert history.recalled_alarms() == [first]
         assert history.record(alarm()).id == 1502
 
 
@@ -111,7 +111,7 @@ def test_a_lowered_cap_shrinks_the_file(folder):
             history.record(waveform(length=100_000))
     with open_history(folder, 1) as history:
         assert size_of(folder) <= 1e6
-        assert len(history.undelivered(ALL)) == 10
+        assert len(history.undelivered("mqtt", ALL)) == 10
 
 
 def test_a_reader_that_never_finishes_cannot_swell_the_journal(folder):

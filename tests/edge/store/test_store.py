@@ -23,7 +23,7 @@ def test_alarms_in_force_survive_a_restart_and_ids_go_on(tmp_path):
         other = history.record(alarm("j2", label="spall"))
         history.record(alarm("j1", active=False))
     with open_history(folder) as history:
-        assert history.active_alarms() == [sensor, other]
+        assert history.recalled_alarms() == [sensor, other]
         assert history.record(alarm("j3")).id == 5
 
 
@@ -31,28 +31,33 @@ def test_the_outbox_gives_the_oldest_first_and_remembers_what_was_delivered(tmp_
     with open_history(tmp_path) as history:
         for minute in (5, 1, 9, -900_000, 2):
             history.record(alarm(time=at(minute)))
-        assert ids(history.undelivered(3)) == [1, 2, 3]
-        history.mark_delivered(2)
-        history.mark_delivered(1)
+        assert ids(history.undelivered("mqtt", 3)) == [1, 2, 3]
+        history.mark_delivered("mqtt", 2)
+        history.mark_delivered("mqtt", 1)
     with open_history(tmp_path) as history:
-        assert ids(history.undelivered(10)) == [3, 4, 5]
+        assert ids(history.undelivered("mqtt", 10)) == [3, 4, 5]
 
 
-def test_without_a_broker_alarms_count_as_delivered(tmp_path):
-    with open_history(tmp_path, keep_undelivered=False) as history:
+def test_each_consumer_has_its_own_cursor_and_a_new_one_starts_at_the_present(tmp_path):
+    with open_history(tmp_path, consumers=["quick", "slow"]) as history:
+        for _ in range(3):
+            history.record(alarm())
+        history.mark_delivered("quick", 3)
+        history.mark_delivered("slow", 1)
+    with open_history(tmp_path, consumers=["quick", "slow", "new"]) as history:
         history.record(alarm())
-        assert history.undelivered(10) == []
-    with open_history(tmp_path) as history:
-        assert history.undelivered(10) == []
+        waiting = [ids(history.undelivered(name, 10)) for name in ("quick", "slow", "new")]
+    assert waiting == [[4], [2, 3, 4], [4]]
+    assert HistoryReader(tmp_path).standing().delivered == 1
 
 
 def test_another_thread_drains_the_outbox_in_order(tmp_path):
     def drain():
         seen = []
         while len(seen) < 100:
-            for each in history.undelivered(7):
+            for each in history.undelivered("mqtt", 7):
                 seen.append(each.id)
-                history.mark_delivered(each.id)
+                history.mark_delivered("mqtt", each.id)
         return seen
 
     with open_history(tmp_path) as history, ThreadPoolExecutor() as pool:
@@ -111,7 +116,7 @@ def test_a_damaged_file_is_set_aside_and_ids_still_ascend(tmp_path, damage):
 def test_damage_met_later_costs_no_alarm_in_force_or_undelivered(tmp_path):
     with open_history(tmp_path) as history:
         raised = [history.record(alarm(joint, joint != "j3")) for joint in ("j1", "j2", "j3")]
-        history.mark_delivered(2)
+        history.mark_delivered("mqtt", 2)
     with closing(sqlite3.connect(tmp_path / FILE_NAME)) as db:
         (page,) = db.execute("SELECT rootpage FROM sqlite_master WHERE name = 'summary'").fetchone()
     with (tmp_path / FILE_NAME).open("r+b") as file:
@@ -122,8 +127,8 @@ def test_damage_met_later_costs_no_alarm_in_force_or_undelivered(tmp_path):
         history.record(summary())
     assert (tmp_path / "damaged-1.sqlite").exists()
     with open_history(tmp_path) as history:
-        assert history.active_alarms() == raised[:2]
-        assert history.undelivered(10) == raised[2:]
+        assert history.recalled_alarms() == raised[:2]
+        assert history.undelivered("mqtt", 10) == raised[2:]
     assert len(HistoryReader(tmp_path).summaries(10).time) == 1
 
 
@@ -174,20 +179,15 @@ def test_a_clock_that_jumps_changes_no_order_and_merges_no_hours(tmp_path):
     assert list(reader.summaries(10).rms) == list(reader.hours(10).rms) == [1, 2, 3, 4]
 
 
-def test_a_waveform_joins_the_latest_raising_of_its_joint_and_kind(tmp_path):
+def test_a_waveform_is_found_by_its_incident_or_any_of_its_changes(tmp_path):
+    seen = alarm(action="acknowledge", acknowledged=True)
     with open_history(tmp_path) as history:
-        history.record(waveform("j9"))
-        for each in (alarm(), alarm(), alarm(kind="sensor"), alarm("j2"), alarm(active=False)):
+        for each in (alarm(level="warning"), waveform(500), alarm("j2"), alarm(), waveform()):
             history.record(each)
-        history.record(waveform())
+        for each in (seen, alarm(active=False), alarm()):
+            history.record(each)
     reader = HistoryReader(tmp_path)
-    assert reader.waveform_ids() == [2]
-    stored = reader.waveform(2)
-    np.testing.assert_array_equal(stored.samples, waveform().samples)
-    assert (stored.info, stored.alarm_s) == (waveform().info, 0.5)
-
-
-def test_a_message_that_quotes_an_undecodable_path_is_kept(tmp_path):
-    with open_history(tmp_path) as history:
-        history.record(alarm(message="no \udcff.wav"))
-    assert HistoryReader(tmp_path).alarms(1)[0].message == r"no \udcff.wav"
+    found = [reader.waveform(number) for number in range(1, 7)]
+    assert [each and each.alarm_id for each in found] == [1, None, 3, 3, 3, None]
+    np.testing.assert_array_equal(found[2].samples, waveform().samples)
+    assert (found[2].info, found[2].alarm_s) == (waveform().info, 0.5)

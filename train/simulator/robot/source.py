@@ -5,6 +5,7 @@ import math
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,9 @@ _LATENCY_S = (0.001, 0.006)  # of a report
 
 class RobotSettings(PlaybackSettings, frozen=True, kw_only=True):
     """Days count from 0 and may be fractions. Joints count from 1, as their channels do."""
+
+    simulated: ClassVar[bool] = True
+    reports_motion: ClassVar[bool] = True
 
     seed: int = SEED.default
     rate: int = RATE.default  # Hz
@@ -83,7 +87,9 @@ class RobotSettings(PlaybackSettings, frozen=True, kw_only=True):
     def open(self, folder: Path) -> AbstractContextManager[Stream]:
         axes = "xyz"[: self.axes] if self.axes > 1 else [""]
         names = tuple(f"j{joint + 1}{axis}" for joint in range(JOINTS) for axis in axes)
-        return nullcontext(Stream(SignalInfo(float(self.rate), UNIT, names), _Run(self).blocks()))
+        joints = tuple(joint for joint in range(JOINTS) for _ in axes)
+        info = SignalInfo(float(self.rate), UNIT, names, joints=joints)
+        return nullcontext(Stream(info, _Run(self).blocks()))
 
 
 class _Run:
@@ -139,7 +145,7 @@ class _Run:
             at_s = min(sent_s + self._network.uniform(*_LATENCY_S), (at + count - 1) / rate)
             if at_s < self._silent_s:
                 reports += [
-                    MotionReport(at_s, joint, rpm, program.routine, announced.inhibit)
+                    MotionReport(at_s, rpm, program.routine, announced.inhibit, joint=joint)
                     for joint, rpm in enumerate(announced.rpm.tolist())
                 ]
         return reports

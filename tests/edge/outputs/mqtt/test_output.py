@@ -193,7 +193,7 @@ def test_an_alarm_that_the_broker_refuses_waits_and_is_not_overtaken(start_broke
 
 
 def test_alarms_go_out_once_each_although_the_outbox_cannot_be_written(broker, connect):
-    def fail(_):
+    def fail(*_):
         raise OSError("disk full")
 
     inbox, surroundings = broker.subscribe(), context()
@@ -257,7 +257,7 @@ def test_names_cannot_change_a_topic_or_widen_a_subscription(broker, connect):
     assert inbox.wait_for("+/+/+/+/alarm")[0].topic == "gearsift/a%2Fb/%2B/%23/alarm"
     broker.publish("gearsift/a%2Fb/other/%23/motion", {"rpm": 700, "seq": 1})
     broker.publish("gearsift/a%2Fb/%2B/%23/motion", {"rpm": 900, "seq": 2})
-    assert wait_until(lambda: surroundings.motion["#"].told) == [900]
+    assert wait_until(lambda: surroundings.tracks["#"].told) == [900]
 
 
 @pytest.mark.parametrize("protocol", ["5", "3.1.1"])
@@ -267,7 +267,7 @@ def test_only_good_motion_messages_open_the_gate_before_and_after_an_outage(
     topic = f"{ROOT}/J2/motion"
     broker.publish(topic, {"rpm": 100, "seq": 1}, retain=True)
     inbox, surroundings = broker.subscribe(ONLINE), context(gated=["J1", "J2"])
-    reports = surroundings.motion["J2"].told
+    reports = surroundings.tracks["J2"].told
     output = connect(broker, surroundings, protocol=protocol)
     inbox.wait_for(ONLINE)
     for payload in (b"", b"\xff", b"x" * 100_000, {"rpm": 900, "seq": 5}, {"rpm": 200, "seq": 4}):
@@ -281,7 +281,7 @@ def test_only_good_motion_messages_open_the_gate_before_and_after_an_outage(
     broker.publish(topic, {"rpm": 700, "seq": 6})
     wait_until(lambda: 700 in reports)
     assert [rpm for rpm in reports if rpm] == [900, 700]
-    assert surroundings.motion["J1"].told == []
+    assert surroundings.tracks["J1"].told == []
 
 
 def test_a_motion_message_retained_while_it_listens_is_ignored_too(broker, connect):
@@ -289,7 +289,7 @@ def test_a_motion_message_retained_while_it_listens_is_ignored_too(broker, conne
     connect(broker, surroundings)
     inbox.wait_for(ONLINE)
     broker.publish(f"{ROOT}/J1/motion", {"rpm": 900, "seq": 1}, retain=True)
-    assert wait_until(lambda: surroundings.motion["J1"].told) == [None]
+    assert wait_until(lambda: surroundings.tracks["J1"].told) == [None]
 
 
 def test_tls_with_a_client_certificate_and_a_password(secure_broker, connect):

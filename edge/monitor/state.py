@@ -1,0 +1,139 @@
+"""All that a joint remembers across restarts. It is stored whole, with its alarm events."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+import msgspec
+
+from gearsift.edge.core.events import Alarm, AlarmKind, Cause
+from gearsift.edge.core.results import Bands
+from gearsift.edge.monitor.cusum import Cusum
+
+VERSION = 2
+
+
+class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What looked wrong in one window."""
+
+    label: str | None = None  # of a fault that a classifier recognised
+    bands: Bands = ()
+    added_rms: float = 0.0
+    condition: str | None = None
+    unlearned_speed: bool = False
+
+
+class Evidence(msgspec.Struct):
+    """A test for each thing that can be wrong."""
+
+    sustained: Cusum = msgspec.field(default_factory=Cusum)  # bad windows, or a large drift
+    drift: Cusum = msgspec.field(default_factory=Cusum)  # bad windows, or any drift
+    recurring: Cusum = msgspec.field(default_factory=Cusum)  # a few bad windows, again and again
+    no_signal: Cusum = msgspec.field(default_factory=Cusum)  # none, or none that is real
+    no_vibration: Cusum = msgspec.field(default_factory=Cusum)  # although the joint moves
+    loose: Cusum = msgspec.field(default_factory=Cusum)
+    unrecognised: Cusum = msgspec.field(default_factory=Cusum)  # running like nothing learned
+
+
+class AlarmState(msgspec.Struct, kw_only=True):
+    """Only `AlarmMachine` changes it. Durations are counted while the monitor runs."""
+
+    standing: dict[AlarmKind, Alarm] = {}
+    evidence: Evidence = msgspec.field(default_factory=Evidence)
+    signal_fault: tuple[Cause, str | None] = ("silent", None)  # behind `no_signal`, with a detail
+    bundle_fault: tuple[Literal["warning", "alarm"], str] | None = None
+    baseline_withheld: str | None = None  # why it may not learn until a person says so
+    history_lost: bool = False
+    lapse: Cause | None = None  # why it has gone unwatched for too long
+
+    symptoms: list[Symptom] = []  # the latest
+    severities: dict[str, list[tuple[int, float]]] = {}  # by condition: the latest, with `clock_s`
+    stepped_s: float = 0.0  # of judged signal, for which the latest step in severity still counts
+    seen_healthy: bool = False
+
+    clock_s: float = 0.0
+    judged: bool = False  # the latest window that was watched was judged, not learned from
+    unwatched_s: float = 0.0  # since that window
+    unwatched_running_s: float = 0.0  # the same, less standstill
+    unheard_s: float = 0.0  # since the controller's latest report, less standstill
+    listened_s: float = 0.0  # since that report, or the latest gap in the signal
+    still_s: float | None = None  # for how long it has stood; None while it runs
+    stirring_s: float = 0.0  # of signal since the latest window of standstill
+
+    shelved_until: datetime | None = None
+    shelved_s: float = 0.0  # that remain
+    test_s: float = 0.0  # that remain
+
+
+class OwnBaseline(msgspec.Struct):
+    """One that the joint has learned or is learning."""
+
+    round: int  # from 0; names its file
+    learned: bool = False
+
+
+class Mounting(msgspec.Struct, frozen=True):
+    """Where a joint's signal comes from, by which it is known again under another name."""
+
+    source: str
+    device: str  # a digest of the source's table
+    channels: tuple[str | int, ...] | None
+
+    def is_same(self, other: "Mounting") -> bool:
+        same_source = self.source == other.source or self.device == other.device
+        return same_source and self.channels == other.channels
+
+
+class JointState(msgspec.Struct, kw_only=True):
+    version: int = VERSION
+    joint: str
+    former_names: list[str] = []
+    mounting: Mounting | None = None
+    last_id: int = 0  # of its latest alarm event
+    alarms: AlarmState = msgspec.field(default_factory=AlarmState)
+    baselines: dict[str, OwnBaseline] = {}  # by the id of the configured bundle; "" for none
+    rounds: int = 0  # of learning that have begun
+    judged_by: str | None = None  # the id of the bundle that its evidence comes from
+
+    @property
+    def has_past(self) -> bool:
+        """Whether starting afresh would lose a baseline, or take known damage for health."""
+        return bool(self.baselines) or self.is_damaged
+
+    @property
+    def is_damaged(self) -> bool:
+        evidence = self.alarms.evidence
+        return evidence.sustained.active or evidence.drift.active or evidence.recurring.active
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    """A joint's state and the alarm events that led to it, to be stored together or not at all."""
+
+    joint: str
+    state: bytes  # a JointState, as JSON
+    alarms: list[Alarm]
+    replaces: str | None = None  # a name that the joint has just given up
+
+    @classmethod
+    def of(cls, state: JointState, alarms: list[Alarm]) -> "Checkpoint":
+        state.last_id = max([state.last_id, *(alarm.id for alarm in alarms)])
+        return cls(state.joint, msgspec.json.encode(state, enc_hook=float), alarms)
+
+
+class Schedule:
+    """When to save: soon after a start, as the power may go again, and then ever more seldom."""
+
+    _SOONEST_S = 2.0
+
+    def __init__(self, longest_s: float) -> None:
+        self._longest_s = longest_s
+        self._running_s, self._due_s = 0.0, min(self._SOONEST_S, longest_s)
+
+    def is_due_after(self, seconds: float) -> bool:
+        self._running_s += seconds
+        if self._running_s < self._due_s:
+            return False
+        interval_s = min(max(self._running_s / 2, self._SOONEST_S), self._longest_s)
+        self._due_s = self._running_s + interval_s
+        return True

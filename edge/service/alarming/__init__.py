@@ -1,1 +1,0 @@
-"""The alarms that stand: their life cycle, their words, and what goes with them."""

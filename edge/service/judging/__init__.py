@@ -1,1 +1,0 @@
-"""From a joint's windows to its state, and to the evidence for an alarm."""

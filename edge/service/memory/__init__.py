@@ -1,1 +1,0 @@
-"""What a joint is judged by, and what it learns and remembers across restarts."""

@@ -1,1 +1,0 @@
-"""The monitor's Unix sockets: to `status`, to `alarm`, and to systemd."""

@@ -1,0 +1,81 @@
+import itertools
+from datetime import UTC, datetime
+
+import numpy as np
+import pytest
+
+from gearsift.edge import Block, Diagnoser, SignalInfo
+from gearsift.edge.controllers.track import Track
+from gearsift.edge.core.blocks import MotionReport
+from gearsift.edge.core.results import Band
+from gearsift.edge.monitor import suspects
+from gearsift.edge.monitor.joint import Joint, Now
+from gearsift.edge.monitor.state import JointState, Symptom
+from gearsift.edge.service.config import load_config
+from gearsift.edge.store.reader import HistoryReader
+from support.machines import SIMULATED
+from support.signals import RATE, vibration
+
+
+@pytest.fixture
+def config(tmp_path, bundle):
+    def write(keys):
+        (tmp_path / "m.toml").write_text(SIMULATED)
+        (tmp_path / "a.toml").write_text(
+            "[source.axis]\ntype = 'simulator'\nrealtime = false\nseconds = 5\nfault = 'outer'\n"
+            f"[joint.axis]\nbundle = '{bundle}'\nmachine = 'm.toml'\n{keys}"
+        )
+        return tmp_path / "a.toml"
+
+    return write
+
+
+def alarms(outcome):
+    return [each for each in outcome.objects() if each["event"] == "alarm"]
+
+
+def test_an_alarm_names_the_part_and_the_history_keeps_it(gearsift, config, tmp_path):
+    [alarm] = alarms(gearsift("run", "--config", config("rpm = 2950")))
+    assert [finding["part"] for finding in alarm["findings"]] == ["outer"]
+    assert alarm["message"].endswith("impacts point to outer race (bearing)")
+    [kept] = HistoryReader(tmp_path / "a.state").alarms(9)
+    assert kept.findings[0].part == "outer"
+
+
+def test_a_failure_never_loses_the_alarm(gearsift, config, monkeypatch):
+    monkeypatch.setattr(suspects, "examine", lambda *_: 1 / 0)
+    [alarm] = alarms(gearsift("run", "--config", config("rpm = 3000")))
+    assert (alarm["active"], alarm["label"], alarm["findings"]) == (True, "outer", [])
+
+
+def test_a_machine_needs_a_speed(gearsift, config):
+    assert "`machine` needs the motor's speed" in gearsift("run", "--config", config("")).refusal()
+
+
+def test_only_samples_at_the_controllers_speed_count(config, bundle):
+    settings = load_config(config("motion = true\n[modbus]\n[alarm]\nraise_after_s = 1"))
+    tables, state, now = settings.tables, JointState(joint="axis"), Now(0, datetime.now(UTC))
+    joint = Joint(settings.joints[0], tables.alarm, 60, state, Track(tables.motion), now)
+    joint.judge_by(Diagnoser.load(bundle))
+    moving, steady = 3 * vibration("inner", seconds=2), vibration("outer", seconds=2)
+    for index, samples in enumerate(np.split(np.hstack([moving, steady]), 40, axis=1)):
+        joint.track.add(MotionReport(index / 10, 3000.0 * (index >= 20)), "mqtt")
+        joint.receive(SignalInfo(RATE, "g", ("x",)), Block(samples, index / 10))
+        list(joint.take_events(itertools.count(1), now))
+    assert [finding.part for finding in state.alarms.standing["gearbox"].findings] == ["outer"]
+
+
+def test_the_joint_with_more_added_vibration_in_the_same_band_is_the_source():
+    def symptom(low_hz, change_db, added_rms):
+        return Symptom(bands=(Band("x", low_hz, low_hz + 300, change_db),), added_rms=added_rms)
+
+    joints = {
+        "source": symptom(1000, 6, 0.3),
+        "echo": symptom(1100, 12, 0.1),
+        "own": symptom(3000, 12, 0.1),
+    }
+    assert [suspects.transmitting_joint(each, joints) for each in joints.values()] == [
+        None,
+        "source",
+        None,
+    ]
