@@ -3,52 +3,55 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.arrays import Float64, Int64
 
 # The longest buffer. A recording that someone has looped to make it last is longer than this.
 _LONGEST_S, _LONGEST_SAMPLES = 1.9, 8192
-_SEARCH_EVERY_S = 0.25
+_PROBE_EVERY_S = 0.5
 _PROBE = 64  # samples
+_FEWEST_CHANGES = 24  # in a probe; a coarse converter at rest could repeat a plainer one by chance
 
 
 class Repetition:
-    """Follows one channel of a stretch without gaps."""
+    """Follows one channel of a stretch, keeping only short probes to look for in what follows."""
 
     def __init__(self, rate: float) -> None:
-        self._reach = max(_LONGEST_SAMPLES, int(_LONGEST_S * rate)) + _PROBE
-        self._search_every = int(_SEARCH_EVERY_S * rate)
-        self._past: Float64 = np.empty(0)
-        self._period = 0  # samples, while it repeats
-        self._unsearched = 0
+        self._reach = max(_LONGEST_SAMPLES, int(_LONGEST_S * rate))
+        self._probe_every = int(_PROBE_EVERY_S * rate)
+        self._probes: list[tuple[int, int, Float64]] = []  # where each last ended, and expires
+        self._tail: Float64 = np.empty(0)
+        self._count = self._next_probe = self._repeats_until = 0  # samples since the stretch began
 
-    def __call__(self, samples: Float64, edges: list[int]) -> NDArray[np.bool_]:
-        """Whether each window between two `edges` of these samples copies earlier ones."""
-        offset = len(self._past)
-        signal = np.concatenate([self._past, samples[: edges[-1]]])
-        self._past = signal[-self._reach :]
-        repeats = np.zeros(len(edges) - 1, bool)
-        for index in range(len(repeats)):
-            start, end = offset + edges[index], offset + edges[index + 1]
-            self._unsearched += end - start
-            if not self._period and self._unsearched >= self._search_every:
-                self._unsearched = 0
-                self._period = _period_of(signal[max(end - self._reach, 0) : end])
-            if period := self._period:
-                first = max(start, period)
-                repeats[index] = np.array_equal(
-                    signal[first:end], signal[first - period : end - period]
-                )
-                self._period *= bool(repeats[index])
+    def __call__(self, samples: Float64, edges: Int64) -> NDArray[np.bool_]:
+        """Whether each window between two `edges` of these samples lies in a repeated buffer."""
+        signal = np.concatenate([self._tail, samples[: edges[-1]]])
+        first, edges = self._count - len(self._tail), edges + self._count
+        before, self._count, self._tail = self._count, int(edges[-1]), signal[-_PROBE:].copy()
+        for end in edges[1:].tolist() if self._count >= self._next_probe else ():
+            if end >= max(self._next_probe, _PROBE):
+                self._next_probe = end + self._probe_every
+                probe = signal[end - first - _PROBE : end - first].copy()
+                if np.count_nonzero(probe[1:] != probe[:-1]) >= _FEWEST_CHANGES:
+                    self._probes.append((end, end + self._reach, probe))
+
+        repeats: NDArray[np.bool_] = edges[:-1] < self._repeats_until
+        probes, self._probes = self._probes, []
+        for end, expiry, probe in probes:
+            if ends := _ends_of(probe, signal, max(end, before) - first, expiry - first):
+                period, end = first + ends[0] - end, first + ends[-1]
+                repeats |= (edges[1:] >= first + ends[0]) & (edges[:-1] < end + period)
+                self._repeats_until = max(self._repeats_until, end + period)
+            if expiry > self._count:
+                self._probes.append((end, expiry, probe))
         return repeats
 
 
-def _period_of(signal: Float64) -> int:
-    """How far back its last few samples came before, or 0."""
-    ends = np.flatnonzero(signal[_PROBE:-1] == signal[-1]) + _PROBE
-    if not ends.size or np.ptp(signal[-_PROBE:]) == 0:  # a stuck sensor is another matter
-        return 0
-    for back in range(1, _PROBE):
-        ends = ends[signal[ends - back] == signal[-1 - back]]
+def _ends_of(probe: Float64, signal: Float64, start: int, stop: int) -> list[int]:
+    """Where its copies end, after `start` and up to `stop`."""
+    ends = (signal[start:stop] == probe[-1]).nonzero()[0] + (start + 1)
+    for back in range(2, _PROBE + 1):
         if not ends.size:
-            return 0
-    return len(signal) - 1 - int(ends[-1])
+            break
+        ends = ends[signal[ends - back] == probe[-back]]
+    found: list[int] = ends.tolist()
+    return found

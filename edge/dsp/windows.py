@@ -172,7 +172,7 @@ class _Stretch:
             as_sampled = np.ascontiguousarray(spans.swapaxes(0, 1)[edges[:-1]])
         firsts, times = np.array([*self._stamps, self._end]).T
         start_s = (np.interp(numbers[:count] * self._stride, firsts, times) + _HALF_UP).round(6)
-        repeats = self._repetition(self._as_sampled[0], edges.tolist())
+        repeats = self._repetition(self._as_sampled[0], edges)
         after_gap = self._windows_cut == 0
 
         self._windows_cut += count

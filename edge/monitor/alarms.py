@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator
 from datetime import datetime
 from enum import Enum, auto
-from statistics import median
 from typing import Any, Literal
 
 from msgspec.structs import astuple, replace
 
+from gearsift.edge.core.arrays import median
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.events import Alarm, AlarmKind, Cause, Command, Level, State
 from gearsift.edge.core.results import Result
@@ -129,9 +129,13 @@ class AlarmMachine:
 
     @property
     def symptom(self) -> Symptom:
-        """Of the latest windows that looked wrong, the one that added the most vibration."""
-        symptoms = reversed(self._state.symptoms)
-        return max(symptoms, key=lambda each: each.added_rms, default=Symptom())
+        """Of the latest windows that looked wrong, the strongest of the commonest kind."""
+        latest = self._state.symptoms[::-1]
+        return max(
+            latest,
+            key=lambda one: (sum(one.is_like(other, among=1) for other in latest), one.added_rms),
+            default=Symptom(),
+        )
 
     @property
     def problem(self) -> str | None:

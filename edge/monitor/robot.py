@@ -17,10 +17,11 @@ def review_transmission(robot: Sequence[Joint]) -> None:
     alarmed = [
         joint for joint in robot if "gearbox" in joint.state.alarms.standing and joint.signal
     ]
-    for joint in (each for each in alarmed if each.alarms.symptom.added_rms):
+    symptoms = {joint.name: joint.alarms.symptom for joint in alarmed}
+    for joint in (each for each in alarmed if symptoms[each.name].added_rms):
         others = {
-            other.name: other.alarms.symptom
+            other.name: symptoms[other.name]
             for other in alarmed
             if other.signal and joint.signal and other.signal.unit == joint.signal.unit
         }
-        joint.alarms.attribute(transmitted_from=transmitting_joint(joint.alarms.symptom, others))
+        joint.alarms.attribute(transmitted_from=transmitting_joint(symptoms[joint.name], others))

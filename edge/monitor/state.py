@@ -22,6 +22,13 @@ class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     condition: str | None = None
     unlearned_speed: bool = False
 
+    def is_like(self, other: "Symptom", *, among: int | None = None) -> bool:
+        """Whether a band that has risen here, or one `among` the most telling, has there too."""
+        mine, theirs = ([band for band in one.bands if band.change_db > 0] for one in (self, other))
+        return any(
+            a.low_hz < b.high_hz and b.low_hz < a.high_hz for a in mine[:among] for b in theirs
+        )
+
 
 class Evidence(msgspec.Struct):
     """A test for each thing that can be wrong."""

@@ -49,12 +49,6 @@ def transmitting_joint(own: Symptom, others: Mapping[str, Symptom]) -> str | Non
     rivals = [
         (other.added_rms, name)
         for name, other in others.items()
-        if other.added_rms > _STRONGER * own.added_rms
-        and any(
-            mine.low_hz < theirs.high_hz and theirs.low_hz < mine.high_hz
-            for mine in own.bands
-            for theirs in other.bands
-            if min(mine.change_db, theirs.change_db) > 0
-        )
+        if other.added_rms > _STRONGER * own.added_rms and own.is_like(other)
     ]
     return max(rivals)[1] if rivals else None

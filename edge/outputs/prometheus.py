@@ -55,7 +55,7 @@ class PrometheusOutput(Listener):
         drops = (({"output": name}, count) for name, count in status.dropped_events.items())
         yield self._metric("dropped_events", "Events that an output gave up", drops, "counter")
         problems = (({"part": part}, 1) for part in status.problems)
-        yield self._metric("problem", "1 while an output or the history is in trouble", problems)
+        yield self._metric("problem", "1 while an output or another part is in trouble", problems)
 
     def _joint_metrics(self, joints: list[JointStatus]) -> Iterator[Metric]:
         for field in FIELDS:

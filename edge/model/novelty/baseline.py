@@ -2,12 +2,11 @@
 
 import math
 from itertools import groupby
-from statistics import median
 from typing import NamedTuple
 
 import numpy as np
 
-from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.arrays import Float64, median
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.results import Band, Result
 from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, quietest_running

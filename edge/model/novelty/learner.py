@@ -3,13 +3,12 @@
 import logging
 from collections import Counter
 from itertools import groupby
-from statistics import median
 
 import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.arrays import Float64, median
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
