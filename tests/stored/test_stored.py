@@ -7,7 +7,7 @@ int8 `spectrum` classifier and a baseline. `run` is one of `emd-mlp`, cut down t
 `recording.wav` has two windows of each class, then noise, a standstill and a dead sensor.
 
 `state` is a gateway's folder, whose clock stood in 2089 so that its shelving never runs out. J1 has
-an acknowledged alarm and J2 a shelved one, neither delivered. J3 is sound, and J4 is still learning.
+an acknowledged alarm and J2 a shelved one, neither delivered. J3 is sound, and J4 is learning.
 """
 
 import os

@@ -1,4 +1,4 @@
-"""Signals for a joint that works, stops and breaks, and `gearsift run` on them with its defaults."""
+"""Signals for a joint that works, stops and breaks, and `gearsift run` on them."""
 
 import numpy as np
 

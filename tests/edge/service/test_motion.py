@@ -60,7 +60,7 @@ def test_a_sensor_that_feels_nothing_at_a_reported_speed_has_failed(start, port)
 
 
 def test_the_trailing_margin_holds_windows_back(start, port):
-    """The report outlasts the first margin by less than the second, so no window is in the clear."""
+    """The report lasts for less than the two margins, so no window is clear of both."""
     with start(running(9), "[motion]\nmargin_s = 2", "--windows") as service:
         service.until_state("waiting")
         with ModbusTcpClient("127.0.0.1", port=port) as plc:

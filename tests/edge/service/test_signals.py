@@ -1,4 +1,4 @@
-"""Signals that could hide an alarm or fake one, through `gearsift run` with its default settings."""
+"""Signals that could hide an alarm or fake one, through `gearsift run` with default settings."""
 
 import numpy as np
 import pytest

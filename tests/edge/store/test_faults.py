@@ -112,7 +112,8 @@ def test_a_full_disk_at_start_up_stops_nothing_and_forgets_nothing(tmp_path, bef
         with open_history(folder) as history:
             in_force = ids(history.recalled_alarms())
             history.record(alarm("j2"))
-            tell(in_force=in_force, outbox=ids(history.undelivered("mqtt", 9)), problem=history.problem)
+            outbox = ids(history.undelivered("mqtt", 9))
+            tell(in_force=in_force, outbox=outbox, problem=history.problem)
             limit_files()
         """,
     )

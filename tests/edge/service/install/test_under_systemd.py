@@ -143,7 +143,7 @@ def test_the_watchdog_restarts_a_hang_and_the_journal_says_where(gateway):
     gateway.systemctl("kill", "--kill-who=main", "--signal=STOP")
     gateway.wait_for_successor(pid)
     wait_until(lambda: "Failed with result 'watchdog'" in gateway.container.journal())
-    wait_until(lambda: "monitor.py" in gateway.container.journal())
+    wait_until(lambda: "loop.py" in gateway.container.journal())
     gateway.systemctl("stop")
     assert gateway.show("Result") == "success"
 
