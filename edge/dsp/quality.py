@@ -1,9 +1,8 @@
 """Tell whether a window can be judged at all, before any model sees it."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from enum import Enum, auto
-from itertools import pairwise
 
 import numpy as np
 
@@ -13,7 +12,6 @@ from gearsift.edge.kernels import Survey, survey
 
 IDLE_SHARE = 0.2  # of the quietest level that was learned: 14 dB below it
 QUIET_SHARE = 0.5  # of the same: a window that is like nothing learned is then a standing joint's
-REST_GAP = 2.5  # times: levels 8 dB below all the others, at one speed, are of a standing joint
 _STUCK_SHARE = 1 / 8  # of a window: a working sensor does not hold one value for so long
 _SHORTEST_STUCK_RUN = 16  # samples
 _PINNED_SHARE = 1 / 2  # of a window, spent at one rail
@@ -58,14 +56,6 @@ def window_power(windows: Float32 | Float64) -> Float64:
     """Each window's variance, summed over its axes, as the idle check takes it."""
     power: Float64 = windows.var(axis=2, dtype=np.float64).sum(axis=1)
     return power
-
-
-def quietest_running(levels: Iterable[float], gap: float = REST_GAP) -> float:
-    """The lowest of `levels`, leaving out any that lie a factor `gap` below all those above."""
-    ranked = sorted(levels)
-    return next(
-        (high for low, high in reversed(list(pairwise(ranked))) if high > gap * low), ranked[0]
-    )
 
 
 def _quality(

@@ -1,6 +1,7 @@
 """The one path from a window to its verdict: checks, front end, model, novelty."""
 
 import logging
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator
@@ -81,6 +82,8 @@ class Diagnoser:
             if self._baseline
             else self.idle_rms * QUIET_SHARE / IDLE_SHARE,
         )
+        self.burst_rms = self._baseline.burst_rms if self._baseline else math.inf
+        self.conditions = self._baseline.names if self._baseline else set()
         speeds = [abs(one.rpm) for one in (baseline.conditions if baseline else ()) if one.rpm]
         self._slowest_rpm = min(speeds, default=_USUAL_RPM)
         self._model = model

@@ -6,7 +6,7 @@ and a machine that is restarted from its state goes on as if it had never stoppe
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from datetime import datetime
 from enum import Enum, auto
 from typing import Any, Literal
@@ -17,6 +17,7 @@ from gearsift.edge.core.arrays import median
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.events import Alarm, AlarmKind, Cause, Command, Level, State
 from gearsift.edge.core.results import Result
+from gearsift.edge.model.novelty.baseline import PLAIN_NOVELTY
 from gearsift.edge.monitor import wording
 from gearsift.edge.monitor.cusum import Rule
 from gearsift.edge.monitor.settings import DAY_S, AlarmSettings
@@ -52,11 +53,12 @@ _CALM = ("healthy", "idle", "waiting")
 
 _ALARM_DRIFT = 1.4  # a warning takes 1
 _HEAVY, _LIGHT = 4.0, 0.25  # the weights of a window that leaves no doubt, and of a quieter one
-_PLAIN_NOVELTY, _PLAIN_CONFIDENCE, _QUIETER_DB = 2.0, 0.95, -1.5
+_PLAIN_CONFIDENCE, _QUIETER_DB = 0.95, -1.5
 _PATIENCE = 5  # times as long, for weaker evidence; more than _HEAVY, so one burst is never enough
 _UNRECOGNISED = Rule(120, 0.8, 30, 0.8)  # so a joint must be recognised a fifth of the time
 
 _STOPPED_S, _STIRRING_S = 2.0, 0.5  # after so long a stop, so brief a noise is no running
+_FADING_DB = 2.0  # from one window to the next: a knock that rings out
 _STANDSTILL_S = 30.0  # a shorter stop is part of the work
 _STEP = 0.6  # of severity, within a few windows of one condition,
 _STEP_WITHIN_S = DAY_S / 2  # which may lie a shift apart
@@ -114,7 +116,9 @@ class AlarmMachine:
     @property
     def is_running(self) -> bool:
         """Whether the joint plainly moves."""
-        return self._verdict[0] in ("healthy", "fault", "unknown") and not self._interruption
+        unreported = self._verdict[0] == "waiting" and self._silent_after_s is None
+        moves = unreported or self._verdict[0] in ("healthy", "fault", "unknown")
+        return moves and not self._interruption
 
     @property
     def sensor_works(self) -> bool:
@@ -192,16 +196,8 @@ class AlarmMachine:
         `rpm`, so this window speaks for them all.
         """
         state, evidence = self._state, self._state.evidence
-        if seen in (Seen.STANDSTILL, Seen.LEFT_BEHIND):
-            state.still_s, state.stirring_s = state.still_s or 0.0, 0.0
-        elif state.still_s is not None:
-            # No sound window opposes a standing robot's knocks, so a weekend's would add up.
-            state.stirring_s += seconds
-            if reported or state.still_s < _STOPPED_S or state.stirring_s > _STIRRING_S:
-                state.still_s = None
-            elif seen is Seen.JUDGED:
-                seen = Seen.STANDSTILL
-
+        if self._is_a_knock(seen, seconds, result, reported=reported):
+            seen = Seen.STANDSTILL
         fault = _SIGNAL_FAULTS.get(seen)
         if fault and not evidence.no_signal.active:
             state.signal_fault = fault, None
@@ -270,12 +266,14 @@ class AlarmMachine:
         if state.shelved_until:
             state.shelved_s = min(state.shelved_s, (state.shelved_until - now).total_seconds())
 
-    def change_baseline(self) -> None:
-        """Alarms stand, but the conditions in which they showed may be gone."""
+    def change_baseline(self, conditions: Collection[str] = ()) -> None:
+        """Alarms stand. If the new one has other `conditions`, any of those can clear them."""
         state = self._state
         state.severities, state.stepped_s, state.seen_healthy = {}, 0.0, False
         for test in astuple(state.evidence):
-            test.shown_in, test.sums = [], {}
+            test.sums = {}
+            if conditions and not any(name in conditions for name in test.shown_in):
+                test.shown_in = []
 
     def set_bundle_fault(self, detail: str | None, *, judging: bool = False) -> None:
         """`judging`: an earlier bundle still serves, until the next restart."""
@@ -298,7 +296,9 @@ class AlarmMachine:
 
     def note(self, message: str) -> None:
         """Something that people must be told, and need not act on."""
-        self._note("not-monitored", wording.storable(message))
+        kinds: tuple[AlarmKind, ...] = ("not-monitored", "test", "sensor", "gearbox")
+        kind = next((kind for kind in kinds if kind not in self._state.standing), kinds[0])
+        self._note(kind, wording.storable(message))
 
     def rename(self, former: str) -> None:
         """Outputs know an alarm by its joint's name, so each ends under one and goes on."""
@@ -359,8 +359,13 @@ class AlarmMachine:
                     self._clear(gearbox, wording.RELEARNING, **signed)
                 else:
                     self._note("gearbox", wording.RELEARNING, **signed)
-                # Nothing that was measured from the old baseline counts.
-                state.evidence = Evidence(no_signal=state.evidence.no_signal)
+                old = (
+                    state.evidence
+                )  # what it says of the gearbox and the mounting no longer counts
+                state.evidence = replace(
+                    Evidence(), no_signal=old.no_signal, no_vibration=old.no_vibration
+                )
+                old.no_vibration.shown_in = []
                 state.symptoms, state.baseline_withheld = [], None
                 self.change_baseline()
                 self._votes.clear()
@@ -380,6 +385,26 @@ class AlarmMachine:
             self._note("gearbox", otherwise, **changes)
 
     # Evidence.
+
+    def _is_a_knock(
+        self, seen: Seen, seconds: float, result: Result | None, *, reported: bool
+    ) -> bool:
+        """Follow the joint's stops. Nothing sound opposes a knock there, so a weekend's add up."""
+        state = self._state
+        if seen in (Seen.STANDSTILL, Seen.LEFT_BEHIND):
+            state.still_s, state.stirring_s, state.stirring_db = state.still_s or 0.0, 0.0, None
+        elif state.still_s is not None:
+            before, level = state.stirring_db, result.level_db if result else None
+            if before is None or level is None or level > before - _FADING_DB:
+                state.stirring_s += seconds
+            state.stirring_db = level
+            sound = result is not None and result.verdict == "healthy"
+            if not (
+                reported or sound or state.still_s < _STOPPED_S or state.stirring_s > _STIRRING_S
+            ):
+                return seen is Seen.JUDGED
+            state.still_s = None
+        return False
 
     def _judge(self, result: Result, seconds: float, condition: str | None) -> None:
         evidence = self._state.evidence
@@ -414,7 +439,9 @@ class AlarmMachine:
         if result.novelty is None:
             return
         state.stepped_s = max(state.stepped_s - seconds, 0.0)
-        severity = _ALARM_DRIFT * result.novelty if result.drift is None else result.drift
+        severity = _ALARM_DRIFT * result.novelty
+        if result.drift is not None and result.novelty < PLAIN_NOVELTY:
+            severity = result.drift
         latest = state.severities.setdefault(result.condition or "", [])
         latest.append((int(state.clock_s), round(severity, 2)))
         del latest[:-_SEVERITIES]
@@ -505,9 +532,13 @@ class AlarmMachine:
     def _raise_gearbox(self, level: Level, cause: Cause) -> None:
         state, before = self._state, self._state.standing.get("gearbox")
         if before and before.level == level:
-            return
+            # Damage must not hide behind the alarm for a wrong speed, once that is corrected.
+            wrong_speed = (each.unlearned_speed for each in state.symptoms)
+            if before.cause != "unlearned-speed" or any(wrong_speed):
+                return
         labels = Counter(each.label for each in state.symptoms).most_common(1)
-        symptom, eased = self.symptom, before if level == "warning" else None
+        symptom = self.symptom
+        eased = before if before and (before.level, level) == ("alarm", "warning") else None
         onset: Literal["sudden", "gradual"] | None
         onset = "sudden" if state.stepped_s else "gradual" if state.seen_healthy else None
         alarm = Alarm(
@@ -564,4 +595,4 @@ def _weight(result: Result) -> float:
         return _HEAVY
     if (result.level_db or 0) < _QUIETER_DB:
         return _LIGHT
-    return _HEAVY if (result.novelty or 0) >= _PLAIN_NOVELTY else 1.0
+    return _HEAVY if (result.novelty or 0) >= PLAIN_NOVELTY else 1.0

@@ -21,7 +21,7 @@ from gearsift.edge.monitor.alarms import AlarmMachine, Seen, state_of
 from gearsift.edge.monitor.intake import DelayLine, Intake
 from gearsift.edge.monitor.learning import Learning
 from gearsift.edge.monitor.settings import AlarmSettings, JointConfig
-from gearsift.edge.monitor.state import Checkpoint, JointState, Schedule
+from gearsift.edge.monitor.state import Checkpoint, JointState, SaveSchedule
 from gearsift.edge.monitor.statistics import Statistics
 from gearsift.edge.monitor.suspects import suspect_parts
 
@@ -29,6 +29,7 @@ _BEFORE_S, _AFTER_S = 2.0, 1.0  # of the waveform around an alarm
 _CHECKPOINT_S = 600.0
 _CHECKPOINT_SUSPICION = 0.1  # so little of an alarm's evidence is lost to a power cut
 _DEAD_SHARE = 0.25  # of the idle level: 26 dB below running, less than a neighbour transmits
+_ABOVE_ITS_WORK = 3  # times the loudest window that was learned from
 _SENSOR_FAULTS = {
     "stuck": Seen.STUCK,
     "repeating": Seen.REPEATING,
@@ -64,12 +65,13 @@ class Joint:
         self.learning: Learning | None = None
         self.is_learning = False  # even before the first samples show what `learning` must take
         self.drift = Drift()
+        self.loudest_rms = 0.0  # while it learned its baseline, if that is known
         self.others_run = False  # most of the robot's other joints do
         self.origin_s = 0.0  # where the source's own time line starts, for the windows' results
         self.first_cut_s: float | None = None  # where the latest call's first window ended
 
         self._delay, self._steadiness = DelayLine(config, track), Steadiness()
-        self._summary_s, self._schedule = summary_s, Schedule(_CHECKPOINT_S)
+        self._summary_s, self._schedule = summary_s, SaveSchedule(_CHECKPOINT_S)
         self._signal_s: float | None = None  # how far its time has come, on the blocks' clock
         self._reports = 0
         self._shown: tuple[str, str | None] = ("starting", None)
@@ -94,10 +96,10 @@ class Joint:
         if self.bundle_id != before:
             self.drift = Drift()
             self.statistics.latest.clear()
-        if self.bundle_id and self.bundle_id != self.state.judged_by:
+        if diagnoser and self.bundle_id != self.state.judged_by:
             if self.state.judged_by:
-                self.alarms.change_baseline()
-            self.state.judged_by = self.bundle_id
+                self.alarms.change_baseline(diagnoser.conditions)
+            self.state.judged_by, self.state.idle_rms = self.bundle_id, diagnoser.idle_rms
         self._checkpoint_due = True
 
     def receive(self, source: SignalInfo, block: Block) -> None:
@@ -223,9 +225,11 @@ class Joint:
             elif self.learning:
                 self._learn(self.learning, windows, seconds)
             elif diagnoser and diagnoser.steady_only and not self.track:
-                # A standing joint goes through too, to be called idle.
-                quiet = window_power(windows.samples) < diagnoser.idle_rms**2
-                for run, wanted in windows.runs((self._steadiness(windows) | quiet).tolist()):
+                # A standing joint goes through too, to be called idle, and so does a burst.
+                rms = np.sqrt(window_power(windows.samples))
+                burst_rms = max(diagnoser.burst_rms, _ABOVE_ITS_WORK * self.loudest_rms)
+                telling = self._steadiness(windows) | (rms < diagnoser.idle_rms) | (rms > burst_rms)
+                for run, wanted in windows.runs(telling.tolist()):
                     if wanted:
                         self._judge(diagnoser, run, seconds)
                     else:
@@ -243,11 +247,18 @@ class Joint:
             self._observe(unusable or seen, seconds)
 
     def _learn(self, learning: Learning, windows: Windows, seconds: float) -> None:
-        for quality in learning.add(windows):
-            # Learning that cannot end must not pass for watching.
-            seen = Seen.UNSTEADY if learning.overdue else Seen.LEARNED
-            seen = Seen.NO_VIBRATION if quality is Quality.IDLE else _UNUSABLE.get(quality, seen)
-            self._observe(seen, seconds)
+        dead = window_power(windows.samples) < (_DEAD_SHARE * self.state.idle_rms) ** 2
+        for run, is_dead in windows.runs(dead.tolist()):
+            for quality in run.qualities(0) if is_dead else learning.add(run):
+                if quality in _UNUSABLE:
+                    seen = _UNUSABLE[quality]
+                elif quality is Quality.IDLE or (is_dead and self.track):
+                    seen = Seen.NO_VIBRATION
+                elif is_dead:
+                    seen = Seen.LEFT_BEHIND if self.others_run else Seen.STANDSTILL
+                else:  # learning that cannot end must not pass for watching
+                    seen = Seen.UNSTEADY if learning.overdue else Seen.LEARNED
+                self._observe(seen, seconds)
 
     def _judge(self, diagnoser: Diagnoser, windows: Windows, seconds: float) -> None:
         results = diagnoser.diagnose_windows(windows, self.name, self.drift)

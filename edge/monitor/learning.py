@@ -18,7 +18,7 @@ from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.bundle.archive import AnyBundle
 from gearsift.edge.model.bundling import WINDOW, bundle_of, with_references
 from gearsift.edge.model.novelty.learner import Learner
-from gearsift.edge.monitor.state import Schedule
+from gearsift.edge.monitor.state import SaveSchedule
 from gearsift.edge.recordings.catalog.signal import signal_like
 
 _PERIODS = 21  # into which the time is cut: a shift each, in a week
@@ -46,7 +46,7 @@ class Learning:
     def __init__(self, round_number: int, signal: SignalSpec, needed_s: float) -> None:
         self.round, self.signal = round_number, signal
         self._needed_s, self._done_s = needed_s, 0.0
-        self._schedule = Schedule(needed_s / _SAVES)
+        self._schedule = SaveSchedule(needed_s / _SAVES)
         self.learner = Learner(signal, live=True)
         self._references = np.zeros((0, len(signal.channels), signal.window), np.float32)
 

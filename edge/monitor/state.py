@@ -66,6 +66,7 @@ class AlarmState(msgspec.Struct, kw_only=True):
     listened_s: float = 0.0  # since that report, or the latest gap in the signal
     still_s: float | None = None  # for how long it has stood; None while it runs
     stirring_s: float = 0.0  # of signal since the latest window of standstill
+    stirring_db: float | None = None  # the level of the latest such window
 
     shelved_until: datetime | None = None
     shelved_s: float = 0.0  # that remain
@@ -77,6 +78,7 @@ class OwnBaseline(msgspec.Struct):
 
     round: int  # from 0; names its file
     learned: bool = False
+    loudest_rms: float = 0.0  # that its work made while it learned, bangs and all
 
 
 class Mounting(msgspec.Struct, frozen=True):
@@ -86,9 +88,10 @@ class Mounting(msgspec.Struct, frozen=True):
     device: str  # a digest of the source's table
     channels: tuple[str | int, ...] | None
 
-    def is_same(self, other: "Mounting") -> bool:
-        same_source = self.source == other.source or self.device == other.device
-        return same_source and self.channels == other.channels
+    def is_same(self, other: "Mounting | None") -> bool:
+        if other is None or self.channels != other.channels:
+            return False
+        return self.source == other.source or self.device == other.device
 
 
 class JointState(msgspec.Struct, kw_only=True):
@@ -100,6 +103,7 @@ class JointState(msgspec.Struct, kw_only=True):
     alarms: AlarmState = msgspec.field(default_factory=AlarmState)
     baselines: dict[str, OwnBaseline] = {}  # by the id of the configured bundle; "" for none
     rounds: int = 0  # of learning that have begun
+    idle_rms: float = 0.0  # by its latest bundle, which still tells a dead sensor while it relearns
     judged_by: str | None = None  # the id of the bundle that its evidence comes from
 
     @property
@@ -128,7 +132,7 @@ class Checkpoint:
         return cls(state.joint, msgspec.json.encode(state, enc_hook=float), alarms)
 
 
-class Schedule:
+class SaveSchedule:
     """When to save: soon after a start, as the power may go again, and then ever more seldom."""
 
     _SOONEST_S = 2.0

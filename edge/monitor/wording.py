@@ -68,7 +68,7 @@ def gearbox(alarm: Alarm) -> str:
         message = f"the vibration has left its healthy baseline{change}: {advice}"
     else:
         message = f"the vibration is over range, or unlike anything learned: {advice}"
-    if alarm.onset and alarm.cause != "recurring":
+    if alarm.onset and alarm.cause in ("sustained", "drift"):
         message += f". {_ONSETS[alarm.onset]}"
     if alarm.findings:
         message += f"; {impacts(alarm.findings)}"

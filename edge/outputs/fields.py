@@ -46,7 +46,7 @@ class Register(NamedTuple):
     number: Callable[[Any, JointStatus, Status], float] | None = None  # for a value that is none
 
 
-class Field(NamedTuple):
+class StatusField(NamedTuple):
     key: str  # in JSON; `read` gives one that is derived, and is not there
     metric: Metric | None = None
     register: Register | None = None
@@ -60,12 +60,14 @@ class Field(NamedTuple):
         return round(value + age_s, 3) if self.ages and value is not None else value
 
 
-def _flag(key: str, meaning: str, offset: int, total: int, **more: Any) -> Field:
-    return Field(key, Metric(key, f"1 while {meaning}"), Register(offset), total, True, **more)
+def _flag(key: str, meaning: str, offset: int, total: int, **more: Any) -> StatusField:
+    return StatusField(
+        key, Metric(key, f"1 while {meaning}"), Register(offset), total, True, **more
+    )
 
 
-def _counter(key: str, meaning: str, register: Register | None = None) -> Field:
-    return Field(key, Metric(key, meaning, counter=True), register)
+def _counter(key: str, meaning: str, register: Register | None = None) -> StatusField:
+    return StatusField(key, Metric(key, meaning, counter=True), register)
 
 
 def _class_number(label: str, joint: JointStatus, status: Status) -> int:
@@ -81,14 +83,14 @@ def _is_unacknowledged(joint: JointStatus) -> bool:
 
 
 FIELDS = (
-    Field("joint"),
-    Field(
+    StatusField("joint"),
+    StatusField(
         "state",
         Metric("state", "1 for the joint's present state", label="state", choices=lambda _: STATES),
         Register(0, number=lambda state, *_: _STATE_CODES[state]),
         prompt=True,
     ),
-    Field(
+    StatusField(
         "label",
         Metric(
             "fault",
@@ -99,7 +101,7 @@ FIELDS = (
         Register(3, unset=0, number=_class_number),
         prompt=True,
     ),
-    Field("labels"),
+    StatusField("labels"),
     _flag("gearbox_alarm", "the gearbox alarm is active", 1, total=4),
     _flag("gearbox_warning", "the gearbox has a warning or an alarm", 10, total=7),
     _flag("sensor_alarm", "the sensor alarm is active", 2, total=5),
@@ -108,49 +110,51 @@ FIELDS = (
     _flag(
         "unacknowledged", "an alarm awaits acknowledgement", 13, total=10, read=_is_unacknowledged
     ),
-    Field("acknowledged"),
-    Field(
+    StatusField("acknowledged"),
+    StatusField(
         "shelved_until",
         Metric("shelved_until_timestamp_seconds", "When the shelving ends"),
         Register(14, unset=0, number=_minutes_left),
         total=11,
         prompt=True,
     ),
-    Field(
+    StatusField(
         "learned",
         Metric("learned_ratio", "How far learning has come"),
         Register(15, number=lambda share, *_: int(100 * share)),
         total=12,
     ),
-    Field(
+    StatusField(
         "bundle", Metric("bundle_info", "The id of the bundle in use", label="bundle"), prompt=True
     ),
-    Field("problem", prompt=True),
-    Field(
+    StatusField("problem", prompt=True),
+    StatusField(
         "data_age_s",
         Metric("data_age_seconds", "Time since the latest sample"),
         Register(4, 1000),
         ages=True,
     ),
-    Field(
+    StatusField(
         "judged_age_s",
         Metric("judged_age_seconds", "Time since a window was last judged"),
         Register(5, words=2, number=lambda seconds, *_: int(seconds)),
         ages=True,
     ),
-    Field(
+    StatusField(
         "novelty",
         Metric("novelty", "Distance from the healthy baseline; 1 at the threshold"),
         Register(9, 100),
     ),
-    Field("bands"),
-    Field(
+    StatusField("bands"),
+    StatusField(
         "latency_ms", Metric("latency_seconds", "Longest recent wait from sample to verdict", 1e-3)
     ),
-    Field("analysis_ms", Metric("analysis_seconds", "Recent mean time spent on one window", 1e-3)),
-    Field("budget_ms", Metric("budget_seconds", "A window's duration", 1e-3)),
-    Field("rate_hz", Metric("sample_rate_hertz", "The sensor's measured rate")),
-    Field("rpm", Metric("speed_rpm", "The speed that the controller reports")),
+    StatusField(
+        "analysis_ms", Metric("analysis_seconds", "Recent mean time spent on one window", 1e-3)
+    ),
+    StatusField("budget_ms", Metric("budget_seconds", "A window's duration", 1e-3)),
+    StatusField("rate_hz", Metric("sample_rate_hertz", "The sensor's measured rate")),
+    StatusField("rpm", Metric("speed_rpm", "The speed that the controller reports")),
     _counter("windows", "Windows processed", Register(7, words=2, wraps=True)),
     _counter("lost_samples", "Samples lost by the sensor or its driver"),
     _counter("dropped_samples", "Samples dropped because the analysis fell behind"),

@@ -12,7 +12,7 @@ from prometheus_client import CollectorRegistry, Metric, MetricsHandler
 
 from gearsift.edge.core.events import JointStatus, Status
 from gearsift.edge.outputs.base import OutputContext
-from gearsift.edge.outputs.fields import FIELDS, Field
+from gearsift.edge.outputs.fields import FIELDS, StatusField
 from gearsift.edge.outputs.listener import Listener, binding, is_valid
 
 _CLIENT_TIMEOUT_S = 10  # a silent client must not keep its thread
@@ -73,7 +73,7 @@ class PrometheusOutput(Listener):
         return metric
 
 
-def _samples(field: Field, joint: JointStatus) -> _Samples:
+def _samples(field: StatusField, joint: JointStatus) -> _Samples:
     """A value that is not known is left out."""
     metric, value, labels = field.metric, field.of(joint), {"joint": joint.joint}
     if metric and metric.label:

@@ -130,7 +130,7 @@ def _joint(
             raise InputError("a joint's name must be 1 to 64 printable characters")
         if source not in sources:
             raise InputError(f"set `source` to one of {', '.join(sources)}")
-        if settings.formerly in tables.joint:
+        if settings.formerly != name and settings.formerly in tables.joint:
             raise InputError("`formerly` names a joint that is still configured: remove it")
         if settings.motion and settings.rpm:
             raise InputError("with `motion`, the controller gives the speed: remove `rpm`")

@@ -9,6 +9,7 @@ from gearsift.edge.controllers.track import Track
 from gearsift.edge.core.errors import InputError, about
 from gearsift.edge.core.events import JointStatus
 from gearsift.edge.dsp.windows import too_short
+from gearsift.edge.monitor.intake import own_signal
 from gearsift.edge.monitor.joint import Joint
 from gearsift.edge.service.bundles import Loaded
 from gearsift.edge.service.config import Tables
@@ -47,18 +48,29 @@ class WatchedJoint:
         return bool(self.joint.diagnoser or self.joint.is_learning)
 
     def check_source(self) -> None:
-        """An absent sensor may come later, but one that does not suit its joint is refused."""
-        if stream := self.feed.stream:
-            with about(f"joint {self.joint.name}, source {self.feed.name}"):
-                if signal := self.model.signal_for(stream.info):
-                    self.joint.intake.check(stream.info, signal)
+        """An absent sensor may come later, but one that does not suit its joint is refused.
+
+        A joint that has run before gets an alarm instead, as its bundle may have changed since.
+        """
+        joint, stream = self.joint, self.feed.stream
+        with about(f"joint {joint.name}, source {self.feed.name}"):
+            if stream:
+                own_signal(joint.config, stream.info)
+                try:
+                    if signal := self.model.signal_for(stream.info):
+                        joint.intake.check(stream.info, signal)
+                except InputError as error:
+                    if not (self.model.path and joint.state.alarms.clock_s):
+                        raise
+                    self.model.reject(error)
 
     def offer(self, loaded: Loaded) -> None:
         try:
             if loaded.diagnoser and (stream := self.feed.stream):
                 self.joint.intake.check(stream.info, loaded.diagnoser.signal)
         except InputError as error:
-            loaded = Loaded(loaded.path, error=error)
+            misfit = InputError(f"{loaded.path} does not suit its sensor ({error})")
+            loaded = Loaded(loaded.path, error=misfit)
         self.model.configure(loaded)
 
     def receive(self, delivery: Delivery) -> None:

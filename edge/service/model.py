@@ -17,12 +17,12 @@ from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.monitor.intake import own_signal
 from gearsift.edge.monitor.joint import Joint
 from gearsift.edge.monitor.learning import Learning, Progress, signal_to_learn
-from gearsift.edge.monitor.state import OwnBaseline, Schedule
+from gearsift.edge.monitor.state import OwnBaseline, SaveSchedule
 from gearsift.edge.service.bundles import Loaded, load_tested
 from gearsift.edge.store.joint_folder import JointFolder, read_arrays, write_arrays
 
 _DRIFT_SAVED_S = 7200.0
-_DAMAGED = "its gearbox has an alarm, and learning would take that for health; restore its `bundle`"
+_DAMAGED = "its gearbox has an alarm, and learning would take that for health; give it a `bundle`"
 _Outcome = TypeVar("_Outcome")
 
 log = logging.getLogger(__name__)
@@ -73,7 +73,7 @@ class JointModel:
         self.problem: str | None = None  # why what it learns is not being kept
         self._configured: Loaded | None = None  # the latest that was usable
         self._freezing: tuple[OwnBaseline, Future[Diagnoser]] | None = None
-        self._drift_schedule = Schedule(_DRIFT_SAVED_S)
+        self._drift_schedule = SaveSchedule(_DRIFT_SAVED_S)
 
     @property
     def _key(self) -> str:
@@ -99,6 +99,12 @@ class JointModel:
             log.info("joint %s keeps its own baseline for %s", joint.name, loaded.path)
         elif not first and loaded.path:
             log.info("joint %s now uses %s", joint.name, loaded.path)
+
+    def reject(self, error: InputError) -> None:
+        """The bundle that it was given at start-up turns out not to suit the sensor."""
+        self._configured = None
+        self._joint.judge_by(None)
+        self._fail(error, f"{self.path} does not suit its sensor ({error})")
 
     def relearn(self) -> None:
         self._begin_learning()
@@ -142,6 +148,8 @@ class JointModel:
                 self.problem = f"it goes on learning: {error}"
             else:
                 own.learned, self.problem = True, None
+                if joint.learning:
+                    joint.loudest_rms = own.loudest_rms = joint.learning.learner.loudest_rms
                 joint.judge_by(frozen.result())
                 self._background.submit(self._folder.progress.unlink)
 
@@ -173,6 +181,7 @@ class JointModel:
     def _choose(self) -> None:
         joint, given = self._joint, self._configured and self._configured.diagnoser
         own, withheld = joint.state.baselines.get(self._key), None
+        joint.loudest_rms = own.loudest_rms if own else 0.0
         # Its file may have been written just before the power failed.
         if own and (own.learned or self._folder.learned(own.round).is_file()):
             own.learned, loaded = True, load_tested(self._folder.learned(own.round))

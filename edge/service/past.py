@@ -27,15 +27,45 @@ def check_state_dir(config: Config) -> None:
     """A state folder is named after its configuration file, and does not follow it."""
     if config.tables.state_dir is not None or config.state_dir.exists():
         return
-    owners = {path.stem for path in config.folder.iterdir() if path.is_file()}
+    mountings = _mountings(config)
     for folder in config.folder.glob("*.state/"):
-        if folder.stem not in owners:
-            states = recall(StateFolder(folder), alone=False).states
-            if any(state.has_past for name, state in states.items() if name in config.tables.joint):
+        if not any(folder.with_suffix(each).is_file() for each in (".toml", config.path.suffix)):
+            states = recall(StateFolder(folder), alone=False).states.values()
+            if any(
+                state.has_past and (state.joint == name or mounting.is_same(state.mounting))
+                for state in states
+                for name, mounting in mountings.items()
+            ):
                 raise InputError(
                     f"{folder} holds these joints' baselines or alarms, but its configuration "
                     f"is gone: rename it to {config.state_dir.name}, or set `state_dir`"
                 )
+
+
+def _mountings(config: Config) -> dict[str, Mounting]:
+    def mounting(joint: JointConfig) -> Mounting:
+        table = msgspec.json.encode(config.tables.source[joint.source], order="sorted")
+        return Mounting(joint.source, hashlib.sha256(table).hexdigest()[:12], joint.channels)
+
+    return {joint.name: mounting(joint) for joint in config.joints}
+
+
+def _refuse_swaps(config: Config, states: dict[str, JointState]) -> None:
+    """Only a person knows whether the names have changed places, or the cables."""
+    now = _mountings(config)
+    moved = {
+        name for name in states.keys() & now.keys() if not now[name].is_same(states[name].mounting)
+    }
+    for joint in config.joints:
+        if joint.formerly != joint.name and (joint.name in moved or joint.name not in states):
+            for name, state in states.items():
+                involved = name in moved or (joint.name in moved and name not in now)
+                if involved and state.has_past and now[joint.name].is_same(state.mounting):
+                    raise InputError(
+                        f"joint {joint.name} has the channels that {name} had. If you moved the "
+                        f'cables, give it `formerly = "{joint.name}"`. If you renamed the joints, '
+                        "do that in two steps, by way of names that are not in use"
+                    )
 
 
 class Past:
@@ -49,7 +79,8 @@ class Past:
         emit: Callable[[Checkpoint], None],
     ) -> None:
         self._config, self._ids, self._emit = config, ids, emit
-        found = dict(recalled.states)
+        found = recalled.states
+        _refuse_swaps(config, found)
         removed = [state for state in found.values() if self._was_removed(state)]
         self._left = {
             name: state for name, state in found.items() if name not in config.tables.joint
@@ -85,18 +116,15 @@ class Past:
         if JointFolder(self._config.state_dir, state.joint).path.exists():
             return False
         had_learned = any(own.learned for own in state.baselines.values())
-        state.baselines.clear()
+        state.baselines, state.idle_rms = {}, 0.0
         return had_learned
 
     def _claim(self, joint: JointConfig, own: JointState | None) -> JointState:
         config, folder = self._config, JointFolder(self._config.state_dir, joint.name)
-        table = msgspec.json.encode(config.tables.source[joint.source], order="sorted")
-        mounting = Mounting(joint.source, hashlib.sha256(table).hexdigest()[:12], joint.channels)
+        mounting = _mountings(config)[joint.name]
         # Format 1 knew a very long name only by its folder's.
         former = self._left.get(joint.formerly or folder.path.name)
-        alike = [
-            one for one in self._left.values() if one.mounting and one.mounting.is_same(mounting)
-        ]
+        alike = [one for one in self._left.values() if mounting.is_same(one.mounting)]
         if not (former or own) and len(alike) == 1:
             former = alike[0]
         if former and own and own.has_past:

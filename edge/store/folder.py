@@ -69,6 +69,10 @@ class StateFolder:
         problem = "a damaged history was set aside, so earlier records may be missing"
         return {path.name: problem for path in sorted(self.path.glob("damaged-*.sqlite"))}
 
+    @property
+    def has_noted_an_id(self) -> bool:
+        return self._counter.exists()
+
     def noted_id(self) -> int:
         try:
             return int(self._counter.read_bytes())

@@ -80,7 +80,7 @@ def read_json(path: Path, kind: type[_Stored], version: int) -> _Stored | None:
     except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
         log.warning("%s is damaged (%s)", path, error)
         return None
-    raise InputError(f"{path} is from a newer gearsift: upgrade, or remove its folder")
+    raise InputError(f"{path} is from a newer gearsift: upgrade, or remove this file")
 
 
 def write_arrays(path: Path, header: msgspec.Struct, arrays: Sequence[NDArray[Any]]) -> None:

@@ -42,7 +42,8 @@ def recall(folder: StateFolder, *, alone: bool) -> Recalled:
     found, readable = Recalled(), True
     try:
         exists = _read(folder, found, alone=alone)
-        found.damaged = not exists and (noted_id > 0 or any(spares))
+        has_learned = any(one.latest_round() is not None for one in JointFolder.all_in(folder.path))
+        found.damaged = not exists and (noted_id > 0 or any(spares) or has_learned)
     except FAILURES as error:
         found.damaged, readable = is_damage(error), False
         if found.damaged:
@@ -57,7 +58,8 @@ def recall(folder: StateFolder, *, alone: bool) -> Recalled:
     known_id = max([stored_id, *(state.last_id for state in found.states.values())])
     found.last_id = max(known_id, noted_id)
     if found.damaged or (readable and stored_id < found.last_id):
-        whole = known_id == found.last_id and not (unknown and found.last_id)
+        never_alarmed = folder.has_noted_an_id and not found.last_id
+        whole = known_id == found.last_id and (never_alarmed or not unknown)
         found.loss = "restored" if whole else "lost"
     for one in unknown:
         found.states[one.joint] = format_1.migrate(one, (), 0)

@@ -9,11 +9,13 @@ import numpy as np
 from gearsift.edge.core.arrays import Float64, median
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.results import Band, Result
-from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, quietest_running
+from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE
 from gearsift.edge.dsp.signature import DB, Signature
 from gearsift.edge.model.bundle.manifest import BaselineSpec
 from gearsift.edge.model.novelty.distance import Mahalanobis
 from gearsift.edge.model.novelty.drift import Drift
+
+PLAIN_NOVELTY = 2.0  # leaves no doubt: real healthy windows stayed below 0.8
 
 _NEAR_SPEED = 0.05  # so little changes a level by under 1 dB
 _CHANGED = 3.0  # times a band's healthy spread
@@ -23,6 +25,7 @@ _LOW_SHARE = 16  # a loose sensor still passes the lowest one in so many bands
 _MUFFLED = 5 / DB  # the fall above those, and its excess over theirs
 _STANDING = 5 / DB  # below the quietest running; real faults were at most 3.7 dB below it
 _DEAD = -2 * math.log(IDLE_SHARE)  # below the level of a reported speed
+_BURST = 15 / DB  # above the loudest running: more than any change of speed or load
 _TONES_LEFT = 0.5  # of the healthy peaks and troughs; 0 at a standstill, and 1 on a firm mount
 
 
@@ -32,7 +35,6 @@ class _Known(NamedTuple):
     metric: Mahalanobis
     drift_threshold: float | None
     levels: list[float]  # of its centres
-    quietest: float  # among those, in running
 
 
 class Baseline:
@@ -43,16 +45,18 @@ class Baseline:
             name = str(condition) if one.rpm else None
             metric = Mahalanobis.of(one)
             levels = [_total(centre) for centre in metric.centres]
-            quietest = min(levels)
-            if one.drift_threshold and one.routine is None:
-                # A week's learning in an earlier version may have taken in the weekend.
-                quietest = 2 * math.log(quietest_running(math.exp(each / 2) for each in levels))
-            self._known.append(
-                _Known(condition, name, metric, one.drift_threshold, levels, quietest)
-            )
+            self._known.append(_Known(condition, name, metric, one.drift_threshold, levels))
         self._signature, self._steady_only = signature, spec.steady_only
-        usual = median(level for known in self._known for level in known.levels)
-        self.standstill_rms = QUIET_SHARE * math.sqrt(math.exp(usual) * signature.power_scale)
+        levels = [level for known in self._known for level in known.levels]
+        self.names = {known.name for known in self._known if known.name}  # of its conditions
+        if self._steady_only:
+            self.names = {_steady_state(number) for number in range(len(levels))}
+        self._burst_level = max(levels) + _BURST
+        usual_rms, self.burst_rms = (
+            math.sqrt(math.exp(level) * signature.power_scale)
+            for level in (median(levels), self._burst_level)
+        )
+        self.standstill_rms = QUIET_SHARE * usual_rms
 
     def compare(
         self,
@@ -89,7 +93,7 @@ class Baseline:
             muffled = muffled and not rumbles
             stands = (
                 (quiet and novelty > 1)
-                or level < min(each.quietest for each in candidates) - _STANDING
+                or level < min(min(each.levels) for each in candidates) - _STANDING
                 or (rumbles and change < _STANDING)
             )
             if stands and not muffled and result.verdict != "fault":
@@ -100,15 +104,21 @@ class Baseline:
         elif change < -_DEAD and not muffled:
             result.verdict, result.sensor_fault = "sensor-fault", "no-vibration"
             return math.inf
-        if novelty > 1 and self._is_another_motion(signature, metric, centre):
+        if (
+            novelty > 1
+            and level < self._burst_level
+            and self._is_another_motion(signature, metric, centre)
+        ):
             result.unlearned_speed = True
             return math.inf
 
         result.novelty, result.muffled = round(novelty, 4), muffled
-        result.condition = f"steady state {centre + 1}" if self._steady_only else known.name
+        result.condition = _steady_state(centre) if self._steady_only else known.name
         if drift and known.drift_threshold and np.isfinite(signature).all():
             gaps = metric.gaps(signature, centre)
-            rise, pooled = drift.add(result.condition or "", gaps, signature - healthy)
+            # A plain burst is evidence by itself, and must not count again in the windows after it.
+            name, kept = result.condition or "", novelty < PLAIN_NOVELTY
+            rise, pooled = drift.add(name, gaps, signature - healthy, keep=kept)
             result.drift = round(rise / known.drift_threshold, 4)
             if result.drift > 1 >= novelty:
                 self._name_changes(result, healthy + pooled, healthy, metric.spread / 2)
@@ -179,6 +189,10 @@ class Baseline:
             added += max(math.exp(now) - math.exp(before), 0)
         result.bands = tuple(bands)
         result.added_rms = float(f"{math.sqrt(added * self._signature.power_scale):.3g}")
+
+
+def _steady_state(centre: int) -> str:
+    return f"steady state {centre + 1}"
 
 
 def _total(levels: Float64) -> float:

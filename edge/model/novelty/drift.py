@@ -15,13 +15,16 @@ class Drift:
     def __init__(self) -> None:
         self.means: dict[str, Float64] = {}
 
-    def add(self, condition: str, gaps: Float64, change: Float64) -> tuple[float, Float64]:
+    def add(
+        self, condition: str, gaps: Float64, change: Float64, *, keep: bool = True
+    ) -> tuple[float, Float64]:
         """Take a window's offsets from its centre, in spreads and as levels.
 
         Returns the largest pooled rise, in spreads, and the pooled change of level. This window
         must show half of that rise itself, so that a burst does not outlast its end.
         """
         rises = np.convolve(gaps.clip(-_LARGEST, _LARGEST), _NEIGHBOURS)[2:-2]
-        means = self.means.setdefault(condition, np.zeros((2, len(gaps))))
-        means += _WEIGHT * (np.array([rises, change]) - means)
+        means = (1 - _WEIGHT) * self.means.get(condition, 0) + _WEIGHT * np.array([rises, change])
+        if keep:
+            self.means[condition] = means
         return float(np.minimum(means[0], 2 * rises).max()), means[1]

@@ -2,7 +2,7 @@
 
 import logging
 from collections import Counter
-from itertools import groupby
+from itertools import groupby, pairwise
 
 import numpy as np
 from msgspec.structs import replace
@@ -15,9 +15,7 @@ from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.quality import (
     IDLE_SHARE,
     QUIET_SHARE,
-    REST_GAP,
     Quality,
-    quietest_running,
     window_power,
 )
 from gearsift.edge.dsp.signature import Signature
@@ -37,7 +35,11 @@ _RIG_SHARE = 0.85  # of running windows: with fewer steady, the motion keeps cha
 _ABOVE_REST = 2.5  # times the level at rest; its loudest may be welding, and say nothing of it
 _REST_PERCENTILE = 5
 _RUNNING_PERCENTILE = 90  # of a period's levels, as the joint may stand for most of it
-_UNSTATED_REST_GAP = 10  # times: recordings at unstated speeds may differ by less, and all run
+# Periods that lie so many times below all louder ones are of a standing joint. With the smaller
+# gap the louder must also be common enough to be its work, and not a neighbour's grinder.
+_PLAIN_GAP, _REST_GAP = 10, 2.5
+_LIVE_WORK_SHARE, _RECORDED_WORK_SHARE = 0.1, 0.5  # one shift a day is a quarter of a week
+_LOUDEST_PERCENTILE = 99.9
 _UNUSABLE = {
     Quality.BROKEN: "flat or stuck",
     Quality.OVER_RANGE: "clipped",
@@ -79,6 +81,12 @@ class Learner:
     def standstill_rms(self) -> float:
         """Below this, a joint whose controller reports no speed stands still; 0 until known."""
         return QUIET_SHARE * median(self._levels.values()) if self._levels else 0.0
+
+    @property
+    def loudest_rms(self) -> float:
+        """Of any window, steady or not, apart from the very rarest."""
+        levels = np.concatenate([rows["rms"] for rows in self.kept.values()])
+        return float(np.percentile(levels, _LOUDEST_PERCENTILE))
 
     def add(self, windows: Windows, period: int) -> list[Quality]:
         """`period` numbers what the windows belong to: a recording, a pass or a shift.
@@ -169,15 +177,20 @@ class Learner:
         ]
         if condition.routine is not None:  # the controller vouches that it moved
             return min(levels)
-        one_machine = self._steadiness or condition.rpm
-        running = quietest_running(levels, REST_GAP if one_machine else _UNSTATED_REST_GAP)
-        if rest := [level for level in levels if level < running]:
-            log.warning(
-                "signal that is %.0f dB quieter than the rest is taken for a standing joint: "
-                "if that was a slow speed, give its rpm",
-                20 * np.log10(running / max(rest)),
-            )
-        return running
+        # Recordings at unstated speeds may differ by anything, and all run.
+        work_share = (
+            _LIVE_WORK_SHARE if self._steadiness else _RECORDED_WORK_SHARE if condition.rpm else 1
+        )
+        for low, high in reversed(list(pairwise(sorted(levels)))):
+            is_work = (rows["rms"] > QUIET_SHARE * high).mean() > work_share
+            if high > (_REST_GAP if is_work else _PLAIN_GAP) * low:
+                log.warning(
+                    "signal that is %.0f dB quieter than the rest is taken for a standing joint%s",
+                    20 * np.log10(high / low),
+                    "" if condition.rpm else ": if that was a slow speed, give its rpm",
+                )
+                return high
+        return min(levels)
 
     def _keep(
         self, key: Condition, samples: Float64, rms: Float64, steady: NDArray[np.bool_], period: int

@@ -174,3 +174,27 @@ def test_a_joint_with_one_speed_is_cleared_at_the_speed_that_it_has_now():
     assert not joint.sees(
         replace(HEALTHY, condition="3000 rpm"), seconds=30, one_speed=True
     ).standing
+
+
+def test_damage_does_not_hide_behind_an_acknowledged_wrong_speed():
+    joint = Watched().sees(judged("unknown", unlearned_speed=True), seconds=3).obeys("acknowledge")
+    alarm = joint.sees(HEALTHY, seconds=10).sees(PLAIN, seconds=3).events[-1]
+    assert (alarm.cause, alarm.acknowledged, alarm.incident) == ("sustained", False, 1)
+
+
+@pytest.mark.parametrize(
+    ("conditions", "stands"), [((), True), (("a", "b"), True), (("b",), False)]
+)
+def test_another_bundle_frees_an_alarm_from_its_condition_only_if_it_lacks_that(conditions, stands):
+    joint = Watched().sees(replace(PLAIN, condition="a"), seconds=3)
+    joint.machine.change_baseline(conditions)
+    assert bool(joint.sees(replace(HEALTHY, condition="b"), seconds=60).standing) == stands
+
+
+def test_a_note_is_logged_without_ending_an_alarm_that_stands():
+    joint = Watched().waits(2 * DAY_S)
+    joint.machine.note("for the log")
+    assert (joint.listen().events[-1].message, list(joint.standing)) == (
+        "for the log",
+        ["not-monitored"],
+    )

@@ -9,7 +9,7 @@ from dataclasses import replace
 import pytest
 
 from gearsift.edge.model.bundle.archive import read_bundle, write_bundle
-from support.floor import LEARNING_S, Cell, running
+from support.floor import LEARNING_S, hiss, running
 from support.service import Service
 
 GEARBOX = ("J1", "gearbox")
@@ -17,17 +17,6 @@ GEARBOX = ("J1", "gearbox")
 
 def worn(seconds):
     return running(seconds, "worn")
-
-
-@pytest.fixture
-def cell(gearsift, tmp_path):
-    return Cell(gearsift, tmp_path)
-
-
-@pytest.fixture
-def learned(cell):
-    cell.run(running(LEARNING_S + 2))
-    return cell
 
 
 @pytest.fixture
@@ -225,3 +214,54 @@ def test_an_incident_leads_to_its_waveform_after_it_was_acknowledged(alarmed, co
     for number in (alarm["incident"], alarm["id"]):
         options = "--waveform", number, "--out", alarmed.folder / "a.wav"
         assert gearsift("status", "--config", alarmed.config, *options).status == 0
+
+
+def test_a_renamed_configuration_is_noticed_beside_other_files_and_with_a_new_joint_name(
+    alarmed, gearsift
+):
+    (alarmed.folder / "cell.log").touch()
+    edit(alarmed.config, "[joint.J1]", "[joint.shoulder]")
+    config = alarmed.config.rename(alarmed.folder / "line-2.toml")
+    assert "cell.state holds" in gearsift("run", "--config", config).refusal()
+
+
+def test_joints_that_swap_channels_are_asked_about(cell, gearsift):
+    def configure(first, second):
+        joints = f"[joint.J1]\nchannels = {first}\n[joint.J2]\nchannels = {second}"
+        cell.config.write_text(
+            f"[source.rig]\ntype = 'simulator'\naxes = 2\nrealtime = false\nseconds = 1\n{joints}"
+        )
+        return gearsift("run", "--config", cell.config)
+
+    assert configure("[0]", "[1]").status == 0
+    assert "J1 has the channels that J2 had" in configure("[1]", "[0]").refusal()
+    assert configure("[1]\nformerly = 'J1'", "[0]\nformerly = 'J2'").status == 0
+    assert configure("[1]", "[0]").status == 0
+
+
+def test_a_bundle_that_has_come_not_to_suit_its_sensor_stops_no_other_joint(cell, bundle):
+    joint = f"bundle = '{bundle}'"
+    cell.configure(dict.fromkeys(("J1", "J2"), running(2)), joint)
+    cell.run_again()
+    cell.configure({"J1": [running(2), running(2)], "J2": worn(5)}, joint)
+    cell.run_again()
+    assert cell.in_force.keys() == {("J1", "sensor"), ("J2", "gearbox")}
+
+
+def test_a_sensor_that_is_left_off_after_a_repair_is_not_learned(cell, command):
+    names = ("J1", "J2", "J3")
+    cell.configure(dict.fromkeys(names, running(LEARNING_S + 2)))
+    cell.run_again()
+    with Service(cell.configure(dict.fromkeys(names, running(9)), source="repeat = 0")) as service:
+        service.until_state("healthy")
+        assert command("relearn").status == 0
+    cell.configure(dict.fromkeys(names, running(80)) | {"J1": hiss(80, 0.001)})
+    cell.run_again()
+    assert cell.in_force == {("J1", "sensor"): "alarm"}
+    assert not (cell.state / "joints/J1/learned-2.gsift").exists()
+
+
+def test_a_baseline_that_is_all_that_is_left_shows_that_more_was_lost(alarmed):
+    for name in ("history.sqlite", "last-alarm-id", "joints/J1/ledger.json"):
+        (alarmed.state / name).unlink()
+    assert alarmed.run(running(2)).alarms[-1]["cause"] == "history-lost"

@@ -4,22 +4,11 @@ import numpy as np
 import pytest
 import soundfile
 
-from support.floor import LEARNING_S, Cell, hiss, rumble, running, scaled
+from support.floor import LEARNING_S, hiss, rumble, running, scaled
 from support.signals import RATE, vibration, write_wav
 
 GEARBOX = ("J1", "gearbox")
 WINDOW = 2048
-
-
-@pytest.fixture
-def cell(gearsift, tmp_path):
-    return Cell(gearsift, tmp_path)
-
-
-@pytest.fixture
-def learned(cell):
-    cell.run(running(LEARNING_S + 2))
-    return cell
 
 
 def tooth(seconds):
@@ -172,3 +161,32 @@ def test_joints_that_share_a_source_must_choose_their_channels(gearsift, tmp_pat
     outcome = gearsift("run", "--config", tmp_path / "a.toml")
     assert (outcome.status, outcome.out) == (2, "")
     assert "`channels` must be set" in outcome.err
+
+
+def test_a_neighbours_noise_while_learning_does_not_turn_running_into_standstill(cell):
+    week = running(LEARNING_S + 2)
+    for start_s in (10, 30, 50):
+        week[start_s * RATE :][:RATE] += scaled(hiss(1, 1, start_s), 10, week)
+    assert cell.run(week).states == ["learning", "healthy"]
+    cell.run(tooth(8))
+    assert cell.in_force == {GEARBOX: "alarm"}
+
+
+def test_knocks_that_ring_out_at_a_standstill_and_a_lone_burst_raise_nothing(learned):
+    ringing = scaled(hiss(1, 1) * np.exp(-np.arange(RATE) / (0.15 * RATE)), 20, running(1))
+    knocks = [each for n in range(30) for each in (rumble(5, -15, n), ringing + rumble(1, -15, n))]
+    assert not learned.run(*knocks).alarms
+    assert not learned.run(running(9), 10 * tooth(2.5), running(20)).alarms
+
+
+def test_strong_bursts_are_found_on_a_joint_that_keeps_starting_and_stopping(cell):
+    def moves(seconds, burst=0.0):
+        phase_s = np.arange(seconds * RATE) / RATE % 1.8
+        impacts = burst * tooth(seconds) * (abs(phase_s - 0.5) < 0.05)
+        return (running(seconds) + impacts) * (phase_s < 1.1) + hiss(seconds, 0.01)
+
+    cell.run(moves(LEARNING_S + 2), joint="")
+    assert not (sound := cell.run(moves(60), joint="")).alarms
+    assert "waiting" in sound.states
+    cell.run(moves(120, burst=20), joint="")
+    assert GEARBOX in cell.in_force
