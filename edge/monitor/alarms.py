@@ -137,7 +137,7 @@ class AlarmMachine:
         latest = self._state.symptoms[::-1]
         return max(
             latest,
-            key=lambda one: (sum(one.is_like(other, among=1) for other in latest), one.added_rms),
+            key=lambda one: (sum(map(one.shows_in, latest)), one.added_rms),
             default=Symptom(),
         )
 

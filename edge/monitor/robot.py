@@ -8,6 +8,8 @@ from gearsift.edge.monitor.suspects import transmitting_joint
 
 def most_others_run(joint: Joint, robot: Sequence[Joint]) -> bool:
     """A sensor on a moving arm feels that, even while its own joint rests."""
+    if joint.alarms.is_running:  # it needs no witness
+        return False
     others = [other.alarms.is_running for other in robot if other is not joint]
     return 2 * sum(others) > len(others)
 

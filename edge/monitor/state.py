@@ -22,11 +22,12 @@ class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     condition: str | None = None
     unlearned_speed: bool = False
 
-    def is_like(self, other: "Symptom", *, among: int | None = None) -> bool:
-        """Whether a band that has risen here, or one `among` the most telling, has there too."""
-        mine, theirs = ([band for band in one.bands if band.change_db > 0] for one in (self, other))
-        return any(
-            a.low_hz < b.high_hz and b.low_hz < a.high_hz for a in mine[:among] for b in theirs
+    def shows_in(self, other: "Symptom") -> bool:
+        """Whether the band that has risen most tellingly here has risen there too."""
+        mine = next((band for band in self.bands if band.change_db > 0), None)
+        return mine is not None and any(
+            mine.low_hz < theirs.high_hz and theirs.low_hz < mine.high_hz and theirs.change_db > 0
+            for theirs in other.bands
         )
 
 

@@ -49,6 +49,6 @@ def transmitting_joint(own: Symptom, others: Mapping[str, Symptom]) -> str | Non
     rivals = [
         (other.added_rms, name)
         for name, other in others.items()
-        if other.added_rms > _STRONGER * own.added_rms and own.is_like(other)
+        if other.added_rms > _STRONGER * own.added_rms and other.shows_in(own)
     ]
     return max(rivals)[1] if rivals else None

@@ -47,8 +47,8 @@ class WatchedJoint:
     def _takes_windows(self) -> bool:
         return bool(self.joint.diagnoser or self.joint.is_learning)
 
-    def check_source(self) -> None:
-        """An absent sensor may come later, but one that does not suit its joint is refused.
+    def begin(self, loaded: Loaded) -> None:
+        """An absent sensor may come later, but a new joint's is refused if it does not suit it.
 
         A joint that has run before gets an alarm instead, as its bundle may have changed since.
         """
@@ -56,13 +56,12 @@ class WatchedJoint:
         with about(f"joint {joint.name}, source {self.feed.name}"):
             if stream:
                 own_signal(joint.config, stream.info)
-                try:
-                    if signal := self.model.signal_for(stream.info):
-                        joint.intake.check(stream.info, signal)
-                except InputError as error:
-                    if not (self.model.path and joint.state.alarms.clock_s):
-                        raise
-                    self.model.reject(error)
+            if joint.state.alarms.clock_s:
+                self.offer(loaded)
+                return
+            self.model.configure(loaded)
+            if stream and (signal := self.model.signal_for(stream.info)):
+                joint.intake.check(stream.info, signal)
 
     def offer(self, loaded: Loaded) -> None:
         try:

@@ -113,9 +113,9 @@ class MainLoop:
             for alarm in (alarm for change in changes for alarm in change.alarms):
                 self._dispatcher.emit(alarm)
             for joint in config.joints:
-                self._add_joint(joint, past, bundles[joint.name])
+                self._add_joint(joint, past)
             stack.callback(self._stop_feeds)
-            self._start_feeds()
+            self._start_feeds(bundles)
             self._analyse()
 
     def _open_outputs(self) -> Iterator[Output]:
@@ -125,25 +125,24 @@ class MainLoop:
         yield LocalServer(self._config.state_dir, self._request)
         yield SystemdNotifier()
 
-    def _add_joint(self, own: JointConfig, past: Past, loaded: Loaded) -> None:
+    def _add_joint(self, own: JointConfig, past: Past) -> None:
         config, tables = self._config, self._config.tables
         feed, link = self._feeds[own.source], self._links.get(own.name)
         track = track_for(config, own, link, paced=not feed.unpaced)
         joint = Joint(own, tables.alarm, tables.summary_s, past.states[own.name], track, _now())
         folder, needed_s = JointFolder(config.state_dir, own.name), tables.learning.days * DAY_S
         model = JointModel(joint, folder, needed_s, self._background, past.unclaimed)
-        model.configure(loaded)
         self._joints[own.name] = WatchedJoint(joint, model, feed, link, tables)
         self._robots.setdefault(own.robot, []).append(joint)
 
-    def _start_feeds(self) -> None:
+    def _start_feeds(self, bundles: dict[str, Loaded]) -> None:
         deadline = time.monotonic() + _FIRST_OPENING_S
         for feed in self._feeds.values():
             feed.start()
         for watched in self._joints.values():
             watched.feed.tried.wait(deadline - time.monotonic())
             watched.feed.raise_if_fatal()
-            watched.check_source()
+            watched.begin(bundles[watched.joint.name])
 
     def _stop_feeds(self) -> None:
         self._stopping.set()
@@ -163,10 +162,7 @@ class MainLoop:
                 if delivery := self._inbox.get(_POLL_S):
                     for watched in fed[delivery.source]:
                         joint = watched.joint
-                        robot = self._robots[joint.config.robot]
-                        joint.others_run = not joint.alarms.is_running and most_others_run(
-                            joint, robot
-                        )
+                        joint.others_run = most_others_run(joint, self._robots[joint.config.robot])
                         watched.receive(delivery)
                         self._pass_on(joint)
                 for name in [name for name in fed if self._feeds[name].has_ended]:

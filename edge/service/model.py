@@ -100,12 +100,6 @@ class JointModel:
         elif not first and loaded.path:
             log.info("joint %s now uses %s", joint.name, loaded.path)
 
-    def reject(self, error: InputError) -> None:
-        """The bundle that it was given at start-up turns out not to suit the sensor."""
-        self._configured = None
-        self._joint.judge_by(None)
-        self._fail(error, f"{self.path} does not suit its sensor ({error})")
-
     def relearn(self) -> None:
         self._begin_learning()
         self._joint.learning = self._freezing = None
