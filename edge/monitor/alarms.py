@@ -187,16 +187,16 @@ class AlarmMachine:
         seconds: float,
         result: Result | None = None,
         *,
-        reported: bool = False,
+        steady: bool = False,
         one_speed: bool = False,
     ) -> None:
-        """Take one window. `reported`: the controller vouches for its speed.
+        """Take one window. `steady`: the controller, or its even level, shows that the joint runs.
 
         With `one_speed` the joint can never return to another condition, such as that of a wrong
         `rpm`, so this window speaks for them all.
         """
         state, evidence = self._state, self._state.evidence
-        if self._is_a_knock(seen, seconds, result, reported=reported):
+        if self._is_a_knock(seen, seconds, result, steady=steady):
             seen = Seen.STANDSTILL
         fault = _SIGNAL_FAULTS.get(seen)
         if fault and not evidence.no_signal.active:
@@ -238,7 +238,7 @@ class AlarmMachine:
         self._verdict = "idle", None
 
     def elapse(self, seconds: float, *, heard: bool = False, after_gap: bool = False) -> None:
-        """`heard`: the controller has reported. `after_gap`: it may have, and gone unheard."""
+        """`heard`: the controller has steady. `after_gap`: it may have, and gone unheard."""
         state = self._state
         state.clock_s += seconds
         state.unwatched_s += seconds
@@ -387,7 +387,7 @@ class AlarmMachine:
     # Evidence.
 
     def _is_a_knock(
-        self, seen: Seen, seconds: float, result: Result | None, *, reported: bool
+        self, seen: Seen, seconds: float, result: Result | None, *, steady: bool
     ) -> bool:
         """Follow the joint's stops. Nothing sound opposes a knock there, so a weekend's add up."""
         state = self._state
@@ -400,7 +400,7 @@ class AlarmMachine:
             state.stirring_db = level
             sound = result is not None and result.verdict == "healthy"
             if not (
-                reported or sound or state.still_s < _STOPPED_S or state.stirring_s > _STIRRING_S
+                steady or sound or state.still_s < _STOPPED_S or state.stirring_s > _STIRRING_S
             ):
                 return seen is Seen.JUDGED
             state.still_s = None

@@ -258,7 +258,7 @@ class Joint:
                     seen = Seen.LEFT_BEHIND if self.others_run else Seen.STANDSTILL
                 else:  # learning that cannot end must not pass for watching
                     seen = Seen.UNSTEADY if learning.overdue else Seen.LEARNED
-                self._observe(seen, seconds)
+                self._observe(seen, seconds, steady=bool(self.track))
 
     def _judge(self, diagnoser: Diagnoser, windows: Windows, seconds: float) -> None:
         results = diagnoser.diagnose_windows(windows, self.name, self.drift)
@@ -266,7 +266,8 @@ class Joint:
         for result, power in zip(results, window_power(windows.samples).tolist(), strict=True):
             if (seen := self._seen(diagnoser, result, power)) is Seen.JUDGED:
                 self.statistics.add_judged(result, power)
-            self._observe(seen, seconds, result)
+            found_steady = diagnoser.steady_only and power < diagnoser.burst_rms**2
+            self._observe(seen, seconds, result, steady=bool(self.track) or found_steady)
         if windows.rpm is not None:
             self._steady = float(windows.rpm[-1]), windows.start_s[-1] + seconds
 
@@ -287,11 +288,10 @@ class Joint:
         stands = not diagnoser.has_baseline and power < diagnoser.standstill_rms**2
         return Seen.STANDSTILL if stands else Seen.JUDGED
 
-    def _observe(self, seen: Seen, seconds: float, result: Result | None = None) -> None:
+    def _observe(
+        self, seen: Seen, seconds: float, result: Result | None = None, *, steady: bool = False
+    ) -> None:
         state, label = state_of(seen, result)
         learning = self.is_learning and state != "sensor-fault"
         self.statistics.add("learning" if learning else state, label, seconds)
-        reported = bool(self.track) and (result is not None or seen is Seen.LEARNED)
-        self.alarms.observe(
-            seen, seconds, result, reported=reported, one_speed=bool(self.config.rpm)
-        )
+        self.alarms.observe(seen, seconds, result, steady=steady, one_speed=bool(self.config.rpm))
