@@ -1,13 +1,15 @@
 """Cut a stream of blocks into a model's windows. None overlaps another or spans a gap."""
 
 import math
+from bisect import bisect_right
+from collections import deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from itertools import groupby
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.blocks import Block, Condition
@@ -32,14 +34,13 @@ class Windows:
     after_gap: bool = False  # the first window does not continue an earlier one
     rpm: Float64 | None = None  # per window, NaN where unknown; negative in reverse
     routines: list[int] | None = None  # per window, if the controller reported the speeds
-    repeats: NDArray[np.bool_] | None = None  # per window: it is a copy of earlier samples
+    repeats: list[bool] | None = None  # per window: it is a copy of earlier samples
 
     def qualities(self, idle_rms: float) -> list[Quality]:
         found = assess(self.as_sampled, idle_rms, self.full_scales)
-        if self.repeats is not None:
-            for index in self.repeats.nonzero()[0]:
-                if found[index] is not Quality.BROKEN:
-                    found[index] = Quality.REPEATING
+        for index, repeats in enumerate(self.repeats or ()):
+            if repeats and found[index] is not Quality.BROKEN:
+                found[index] = Quality.REPEATING
         return found
 
     def runs(self, flags: list[bool]) -> Iterator[tuple["Windows", bool]]:
@@ -55,7 +56,7 @@ class Windows:
                 self.after_gap and not run.start,
                 None if self.rpm is None else self.rpm[run],
                 self.routines and self.routines[run],
-                None if self.repeats is None else self.repeats[run],
+                self.repeats and self.repeats[run],
             )
             yield part, flag
 
@@ -69,6 +70,8 @@ class Windows:
 
     def at(self, rpm: ArrayLike | None) -> "Windows":
         """The same windows, at one speed or at one each."""
+        if rpm is None and self.rpm is None:
+            return self
         speeds = None if rpm is None else np.full(len(self.start_s), rpm, np.float64)
         return replace(self, rpm=speeds)
 
@@ -85,9 +88,11 @@ class Windower:
             yield from self.flush()
         if not block.samples.size:
             return
-        samples = block.samples[self._conversion.channels]  # a copy
+        samples, channels = block.samples, self._conversion.channels
+        if channels != list(range(len(samples))):
+            samples = samples[channels]
         if self._conversion.gain != 1:
-            samples *= self._conversion.gain
+            samples = samples * self._conversion.gain
         if self._stretch is None:
             self._stretch = _Stretch(self._spec, self._conversion, samples)
         self._stretch.stamp(block)
@@ -127,8 +132,8 @@ class _Stretch:
     def __init__(self, spec: SignalSpec, conversion: Conversion, first: Float64) -> None:
         self._length = spec.window
         self._conversion = conversion
-        self._stamps: list[tuple[int, float]] = []  # blocks' first samples, and their times
-        self._end = 0, 0.0  # the same for the sample that comes next
+        self._stamps: deque[tuple[int, float, float]] = deque()  # first sample, its time, the rate
+        self._stamped = 0  # samples
         self._repetition = Repetition(conversion.rate)
         self._stride = float(spec.window)  # source samples per window
         self._windows_cut = 0
@@ -144,9 +149,15 @@ class _Stretch:
 
     def stamp(self, block: Block) -> None:
         """Windows take their times from the blocks, as a sensor's clock drifts."""
-        first, count = self._end[0], block.samples.shape[1]
-        self._stamps.append((first, block.start_s))
-        self._end = first + count, block.start_s + count / (block.rate or self._conversion.rate)
+        self._stamps.append((self._stamped, block.start_s, block.rate or self._conversion.rate))
+        self._stamped += block.samples.shape[1]
+
+    def _time_of(self, sample: float) -> float:
+        """Samples must be asked for in order."""
+        while len(self._stamps) > 1 and self._stamps[1][0] <= sample:
+            self._stamps.popleft()
+        first, start_s, rate = self._stamps[0]
+        return round(start_s + (sample - first) / rate + _HALF_UP, 6)
 
     def extend(self, samples: Float64, *, last: bool = False) -> Iterator[Windows]:
         self._as_sampled = np.concatenate([self._as_sampled, samples], axis=1)
@@ -158,9 +169,13 @@ class _Stretch:
             resampled = np.add(resampled, self._offset, order="C")
             self._resampled = np.concatenate([self._resampled, resampled], axis=1)
 
-        numbers = self._windows_cut + np.arange(self._resampled.shape[1] // self._length + 1)
-        edges = (numbers * self._stride).astype(np.int64) - int(self._windows_cut * self._stride)
-        edges = edges[edges <= self._as_sampled.shape[1]]
+        # A block makes few windows, and on so few, lists are quicker than arrays.
+        numbers = range(
+            self._windows_cut, self._windows_cut + self._resampled.shape[1] // self._length + 1
+        )
+        firsts = [number * self._stride for number in numbers]  # in source samples
+        edges = [int(first) - int(firsts[0]) for first in firsts]
+        edges = edges[: bisect_right(edges, self._as_sampled.shape[1])]
         count = len(edges) - 1
         if not count:
             return
@@ -170,15 +185,12 @@ class _Stretch:
         if self._resampler is not None:
             spans = sliding_window_view(self._as_sampled, int(self._stride), axis=1)
             as_sampled = np.ascontiguousarray(spans.swapaxes(0, 1)[edges[:-1]])
-        firsts, times = np.array([*self._stamps, self._end]).T
-        start_s = (np.interp(numbers[:count] * self._stride, firsts, times) + _HALF_UP).round(6)
+        start_s = [self._time_of(first) for first in firsts[:count]]
         repeats = self._repetition(self._as_sampled[0], edges)
         after_gap = self._windows_cut == 0
 
         self._windows_cut += count
-        while len(self._stamps) > 1 and self._stamps[1][0] <= self._windows_cut * self._stride:
-            del self._stamps[0]
         self._as_sampled = self._as_sampled[:, edges[-1] :]
         self._resampled = self._resampled[:, count * self._length :]
         scales = self._conversion.full_scales
-        yield Windows(windows, as_sampled, start_s.tolist(), scales, after_gap, repeats=repeats)
+        yield Windows(windows, as_sampled, start_s, scales, after_gap, repeats=repeats)

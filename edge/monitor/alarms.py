@@ -129,7 +129,7 @@ class AlarmMachine:
     @property
     def suspicion(self) -> float:
         """The evidence that has not yet raised anything, in alarms."""
-        return float(sum(test.progress for test in astuple(self._state.evidence)))
+        return float(sum(test.progress for test in astuple(self._state.evidence) if test.sums))
 
     @property
     def symptom(self) -> Symptom:

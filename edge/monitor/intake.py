@@ -100,7 +100,9 @@ class Intake:
             self.info, self._tuning = info, (source, spec)
             if uncut:
                 yield from self._with_motion(windower.push(uncut), spec)
-        samples = block.samples[channels_of(self._joint.channels, source.names)]
+        samples = block.samples
+        if self._joint.channels:
+            samples = samples[channels_of(self._joint.channels, source.names)]
         self._recent.append((block.start_s, samples.astype(np.float32)))
         self.end_s = block.start_s + block.seconds(source)
         while len(self._recent) > 1 and (

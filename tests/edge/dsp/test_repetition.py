@@ -10,7 +10,7 @@ RATE, WINDOW = 10_000, 500
 
 def flags(samples, windows_at_once):
     repetition, size = Repetition(RATE), windows_at_once * WINDOW
-    edges = np.arange(windows_at_once + 1) * WINDOW
+    edges = list(range(0, size + 1, WINDOW))
     return np.concatenate([repetition(piece, edges) for piece in samples.reshape(-1, size)])
 
 
