@@ -238,7 +238,7 @@ class AlarmMachine:
         self._verdict = "idle", None
 
     def elapse(self, seconds: float, *, heard: bool = False, after_gap: bool = False) -> None:
-        """`heard`: the controller has steady. `after_gap`: it may have, and gone unheard."""
+        """`heard`: the controller has reported. `after_gap`: it may have, and gone unheard."""
         state = self._state
         state.clock_s += seconds
         state.unwatched_s += seconds
@@ -359,9 +359,8 @@ class AlarmMachine:
                     self._clear(gearbox, wording.RELEARNING, **signed)
                 else:
                     self._note("gearbox", wording.RELEARNING, **signed)
-                old = (
-                    state.evidence
-                )  # what it says of the gearbox and the mounting no longer counts
+                # What it says of the gearbox and the mounting no longer counts.
+                old = state.evidence
                 state.evidence = replace(
                     Evidence(), no_signal=old.no_signal, no_vibration=old.no_vibration
                 )

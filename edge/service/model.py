@@ -76,9 +76,13 @@ class JointModel:
         self._drift_schedule = SaveSchedule(_DRIFT_SAVED_S)
 
     @property
+    def _given(self) -> Diagnoser | None:
+        return self._configured.diagnoser if self._configured else None
+
+    @property
     def _key(self) -> str:
-        given = self._configured and self._configured.diagnoser
-        return given.bundle_id or "" if given else ""
+        """In the state's `baselines`."""
+        return (self._given and self._given.bundle_id) or ""
 
     def configure(self, loaded: Loaded) -> None:
         """A bundle that cannot be used changes nothing but this joint's alarms."""
@@ -113,7 +117,7 @@ class JointModel:
         """Learning begins here, as only the first samples show what there is to learn."""
         joint = self._joint
         if joint.is_learning and not joint.learning:
-            given = self._configured and self._configured.diagnoser
+            given = self._given
             signal = given.signal if given else signal_to_learn(own_signal(joint.config, source))
             joint.learning = Learning(
                 joint.state.baselines[self._key].round, signal, self._needed_s
@@ -173,7 +177,7 @@ class JointModel:
         self._background.submit(write)
 
     def _choose(self) -> None:
-        joint, given = self._joint, self._configured and self._configured.diagnoser
+        joint, given = self._joint, self._given
         own, withheld = joint.state.baselines.get(self._key), None
         joint.loudest_rms = own.loudest_rms if own else 0.0
         # Its file may have been written just before the power failed.

@@ -86,10 +86,8 @@ def examine(
     experiment: Experiment, split: Split, run: Run, bundle: Bundle, training_s: float
 ) -> Trial:
     shipped = Diagnoser.load(bundle)
-    seed = (
-        experiment.seed,
-        int(np.min(split.test)),
-    )  # the same noise for every recipe, new each fold
+    # The same noise for every recipe, and new for each fold.
+    seed = (experiment.seed, int(np.min(split.test)))
     return Trial(
         bundle,
         exported=answer(shipped, run.test),

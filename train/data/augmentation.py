@@ -33,10 +33,9 @@ class Augmentation:
     def __call__(self, examples: Examples, rng: np.random.Generator) -> Examples:
         """All the windows are stretched alike, so give a few at a time."""
         count, axes, length = examples.windows.shape
+        # Mostly slight, or fine detail would be blurred away.
+        most = self.speed_change * rng.random()
         # Resampling between two lengths that suit the FFT. What is wrapped round lies at the end.
-        most = (
-            self.speed_change * rng.random()
-        )  # mostly slight, or fine detail would be blurred away
         before, after = (
             fft.next_fast_len(int(length * rng.uniform(1, 1 + most))) for _ in range(2)
         )

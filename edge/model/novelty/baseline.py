@@ -73,9 +73,8 @@ class Baseline:
         """
         candidates = self._candidates(*running)
         found = [(*known.metric.novelty(signature), known) for known in candidates]
-        unreported = (
-            running.routine is None and not self._steady_only
-        )  # only the signal tells a stop
+        # Nothing but this window's signal can then tell a stop.
+        unreported = running.routine is None and not self._steady_only
         if not found:
             if quiet and unreported and result.verdict != "fault":
                 result.verdict = "idle"
