@@ -92,9 +92,8 @@ class MainLoop:
             )
             self._ids = itertools.count(history.recalled.last_id + 1)
             # What has changed since the last run is stored first, as opening an output may fail.
-            changes: list[Checkpoint] = []
-            past = Past(config, history.recalled, self._ids, changes.append)
-            for change in changes:
+            past = Past(config, history.recalled, self._ids)
+            for change in past.changes:
                 history.record(change)
             self._background = Background(waited_for=unpaced)
             stack.callback(self._background.close)
@@ -110,7 +109,7 @@ class MainLoop:
             self._dispatcher = Dispatcher(history, outputs, lossless=unpaced)
             self._dispatcher.start()
             stack.callback(self._dispatcher.close)
-            for alarm in (alarm for change in changes for alarm in change.alarms):
+            for alarm in (alarm for change in past.changes for alarm in change.alarms):
                 self._dispatcher.emit(alarm)
             for joint in config.joints:
                 self._add_joint(joint, past)

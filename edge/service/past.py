@@ -2,7 +2,7 @@
 
 import hashlib
 import logging
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import UTC, datetime
@@ -50,9 +50,8 @@ def _mountings(config: Config) -> dict[str, Mounting]:
     return {joint.name: mounting(joint) for joint in config.joints}
 
 
-def _refuse_swaps(config: Config, states: dict[str, JointState]) -> None:
+def _refuse_swaps(config: Config, states: dict[str, JointState], now: dict[str, Mounting]) -> None:
     """Only a person knows whether the names have changed places, or the cables."""
-    now = _mountings(config)
     moved = {
         name for name in states.keys() & now.keys() if not now[name].is_same(states[name].mounting)
     }
@@ -71,22 +70,18 @@ def _refuse_swaps(config: Config, states: dict[str, JointState]) -> None:
 class Past:
     """Settles at start-up who has which state, and announces all that has changed hands."""
 
-    def __init__(
-        self,
-        config: Config,
-        recalled: Recalled,
-        ids: Iterator[int],
-        emit: Callable[[Checkpoint], None],
-    ) -> None:
-        self._config, self._ids, self._emit = config, ids, emit
-        found = recalled.states
-        _refuse_swaps(config, found)
+    def __init__(self, config: Config, recalled: Recalled, ids: Iterator[int]) -> None:
+        self._config, self._ids = config, ids
+        self.changes: list[Checkpoint] = []  # to be stored and announced, in this order
+        found, mountings = recalled.states, _mountings(config)
+        _refuse_swaps(config, found, mountings)
         removed = [state for state in found.values() if self._was_removed(state)]
         self._left = {
             name: state for name, state in found.items() if name not in config.tables.joint
         }
         self.states = {
-            joint.name: self._claim(joint, found.get(joint.name)) for joint in config.joints
+            joint.name: self._claim(joint, mountings[joint.name], found.get(joint.name))
+            for joint in config.joints
         }
         for state in self._left.values():
             with self._changing(state) as alarms:
@@ -119,9 +114,8 @@ class Past:
         state.baselines, state.idle_rms = {}, 0.0
         return had_learned
 
-    def _claim(self, joint: JointConfig, own: JointState | None) -> JointState:
+    def _claim(self, joint: JointConfig, mounting: Mounting, own: JointState | None) -> JointState:
         config, folder = self._config, JointFolder(self._config.state_dir, joint.name)
-        mounting = _mountings(config)[joint.name]
         # Format 1 knew a very long name only by its folder's.
         former = self._left.get(joint.formerly or folder.path.name)
         alike = [one for one in self._left.values() if mounting.is_same(one.mounting)]
@@ -151,4 +145,4 @@ class Past:
         yield (alarms := AlarmMachine(state.joint, state.alarms, self._config.tables.alarm))
         if alarms.has_news or replaces:
             news = alarms.take(self._ids, datetime.now(UTC), state.judged_by)
-            self._emit(replace(Checkpoint.of(state, news), replaces=replaces))
+            self.changes.append(replace(Checkpoint.of(state, news), replaces=replaces))

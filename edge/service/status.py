@@ -17,14 +17,14 @@ _LOST = (
 
 
 def take_overview(config: Config) -> Overview:
-    folder = config.state_dir
+    folder, state = config.state_dir, StateFolder(config.state_dir)
     problems: dict[str, str] = {}
     status: Status | None = None
     name = f"The monitor on {config.tables.gateway}"
     monitor: Literal["running", "stalled", "stopped"] = "stalled"
     try:
         status = fetch_status(folder)
-        if status is None and StateFolder(folder).is_claimed():
+        if status is None and state.is_claimed():
             raise NoAnswerError("it is starting, stopping, or has no room for its socket")
     except NoAnswerError as error:
         headline = f"{name} gives NO STATUS: {error}."
@@ -39,7 +39,7 @@ def take_overview(config: Config) -> Overview:
     history = HistoryReader(folder)
     alarms: list[Alarm] | None
     try:
-        noted_id = StateFolder(folder).noted_id()  # first, as a running monitor writes it last
+        noted_id = state.noted_id()  # first, as a running monitor writes it last
         standing = history.standing()
         alarms = list(standing.in_force)
         if standing.last_id < noted_id:
@@ -48,7 +48,7 @@ def take_overview(config: Config) -> Overview:
             alarms, problems["history"] = None, f"there is none in {folder}"
     except InputError as error:
         alarms, problems["history"] = None, str(error)
-    problems |= StateFolder(folder).damaged_histories()
+    problems |= state.damaged_histories()
     if status is None:
         return Overview(monitor, headline, [], alarms, problems, {})
     if "history" in status.problems:  # what is on the disk is behind what the monitor knows

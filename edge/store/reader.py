@@ -80,11 +80,8 @@ class HistoryReader:
 
     def waveform(self, alarm_id: int) -> Waveform | None:
         """By an incident, or by any of its changes: the latest up to then, or else its first."""
-        with self._open() as db:
-            incidents = incidents_in(db) if db else {}
-        incident = incidents.get(alarm_id, alarm_id)
-        kept = [each for each in self.waveform_ids() if incidents.get(each, each) == incident]
-        chosen = next((each for each in kept if each <= alarm_id), min(kept, default=0))
+        kept = self.waveform_ids()
+        chosen = alarm_id if alarm_id in kept else self._of_same_incident(alarm_id, kept)
         query = "SELECT info, samples, alarm_s FROM waveform WHERE id = ?"
         for described, stored, alarm_s in self._query(query, chosen):
             with self._explaining():
@@ -135,6 +132,14 @@ class HistoryReader:
             new_bundle=new_bundle,
             **dict(zip(("joint", *names), columns, strict=True)),
         )
+
+    def _of_same_incident(self, alarm_id: int, kept: list[int]) -> int:
+        """One of `kept`, or 0. This reads the whole log."""
+        with self._open() as db:
+            incidents = incidents_in(db) if db else {}
+        incident = incidents.get(alarm_id, alarm_id)
+        own = [each for each in kept if incidents.get(each, each) == incident]
+        return next((each for each in own if each <= alarm_id), min(own, default=0))
 
     def _present_names(self, db: sqlite3.Connection) -> dict[str, str]:
         """By a joint's former name, unless another joint has taken that."""

@@ -38,11 +38,12 @@ class Recalled:
 def recall(folder: StateFolder, *, alone: bool) -> Recalled:
     """`alone` is for the holder of the folder's lock."""
     noted_id = folder.noted_id()  # first, as a running monitor writes it last
-    spares = [one.read_spare() for one in JointFolder.all_in(folder.path)]
+    joints = list(JointFolder.all_in(folder.path))
+    spares = [one.read_spare() for one in joints]
     found, readable = Recalled(), True
     try:
         exists = _read(folder, found, alone=alone)
-        has_learned = any(one.latest_round() is not None for one in JointFolder.all_in(folder.path))
+        has_learned = any(one.latest_round() is not None for one in joints)
         found.damaged = not exists and (noted_id > 0 or any(spares) or has_learned)
     except FAILURES as error:
         found.damaged, readable = is_damage(error), False
@@ -54,7 +55,7 @@ def recall(folder: StateFolder, *, alone: bool) -> Recalled:
         if spare.joint not in found.states or spare.last_id > found.states[spare.joint].last_id:
             found.states[spare.joint] = spare
     claimed = {JointFolder(folder.path, name).path for name in found.states}
-    unknown = [one for one in JointFolder.all_in(folder.path) if one.path not in claimed]
+    unknown = [one for one in joints if one.path not in claimed]
     known_id = max([stored_id, *(state.last_id for state in found.states.values())])
     found.last_id = max(known_id, noted_id)
     if found.damaged or (readable and stored_id < found.last_id):
