@@ -8,6 +8,7 @@ import numpy as np
 
 from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.errors import InputError
+from gearsift.edge.core.results import SensorFault
 from gearsift.edge.kernels import Survey, survey
 
 IDLE_SHARE = 0.2  # of the quietest level that was learned: 14 dB below it
@@ -32,6 +33,12 @@ class Quality(Enum):
     REPEATING = auto()
 
 
+SENSOR_FAULTS: dict[Quality, SensorFault] = {
+    Quality.BROKEN: "stuck",
+    Quality.REPEATING: "repeating",
+}
+
+
 def assess(
     windows: Float64, idle_rms: float, full_scales: Sequence[float] | None = None
 ) -> list[Quality]:
@@ -50,6 +57,11 @@ def assess(
                 if qualities[index] in (Quality.USABLE, Quality.QUIET):
                     qualities[index] = Quality.OVER_RANGE
     return qualities
+
+
+def quiet_rms(idle_rms: float) -> float:
+    """Below this a window may come from a standing joint."""
+    return idle_rms * QUIET_SHARE / IDLE_SHARE
 
 
 def window_power(windows: Float32 | Float64) -> Float64:
@@ -100,8 +112,7 @@ def _quality(
         return Quality.IDLE
     if clipped:
         return Quality.OVER_RANGE
-    quiet = math.sqrt(power) < idle_rms * QUIET_SHARE / IDLE_SHARE
-    return Quality.QUIET if quiet else Quality.USABLE
+    return Quality.QUIET if math.sqrt(power) < quiet_rms(idle_rms) else Quality.USABLE
 
 
 def _piled(counts: list[int]) -> bool:

@@ -14,9 +14,9 @@ from numpy.typing import ArrayLike
 from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError, SelfTestError
-from gearsift.edge.core.results import Result, SensorFault, Verdict
+from gearsift.edge.core.results import Result, Verdict
 from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, Quality, assess, window_power
+from gearsift.edge.dsp.quality import SENSOR_FAULTS, Quality, assess, quiet_rms, window_power
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model import verification
@@ -30,11 +30,7 @@ from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
 from gearsift.edge.recordings import ReadOptions
 from gearsift.edge.recordings.windows import open_windows
 
-_SENSOR_FAULTS: dict[Quality, SensorFault] = {
-    Quality.BROKEN: "stuck",
-    Quality.REPEATING: "repeating",
-}
-_UNJUDGED = (Quality.IDLE, *_SENSOR_FAULTS)
+_UNJUDGED = (Quality.IDLE, *SENSOR_FAULTS)
 _USUAL_RPM = 3000.0  # taken for a bundle's slowest speed, where it does not state one
 _LEVEL_EXPONENT = 1.5  # vibration falls no faster than this power of the speed
 _BATCH_SAMPLES = 2**16  # per axis and call, so that the features stay in cache
@@ -78,9 +74,7 @@ class Diagnoser:
         # Below this, a joint whose controller reports no speed stands still.
         self.standstill_rms = max(
             self.idle_rms,
-            self._baseline.standstill_rms
-            if self._baseline
-            else self.idle_rms * QUIET_SHARE / IDLE_SHARE,
+            self._baseline.standstill_rms if self._baseline else quiet_rms(self.idle_rms),
         )
         self.burst_rms = self._baseline.burst_rms if self._baseline else math.inf
         self.conditions = self._baseline.names if self._baseline else set()
@@ -203,10 +197,9 @@ class Diagnoser:
         window: Float64,
         running: Condition,
     ) -> Result:
-        fault = _SENSOR_FAULTS.get(quality)
-        if (
-            not fault and running.rpm and running.routine is not None
-        ):  # the controller says it moves
+        fault = SENSOR_FAULTS.get(quality)
+        # With a routine, it is the controller that says the joint moves.
+        if not fault and running.rpm and running.routine is not None:
             slowness = min(abs(running.rpm) / self._slowest_rpm, 1) ** _LEVEL_EXPONENT
             if window_power(window)[0] < (slowness * self.idle_rms) ** 2:
                 fault = "no-vibration"

@@ -21,7 +21,7 @@ from gearsift.edge.model.novelty.baseline import PLAIN_NOVELTY
 from gearsift.edge.monitor import wording
 from gearsift.edge.monitor.cusum import Rule
 from gearsift.edge.monitor.settings import DAY_S, AlarmSettings
-from gearsift.edge.monitor.state import AlarmState, Evidence, Symptom
+from gearsift.edge.monitor.state import TEST_S, AlarmState, Evidence, Symptom
 
 
 class Seen(Enum):
@@ -65,7 +65,6 @@ _STEP_WITHIN_S = DAY_S / 2  # which may lie a shift apart
 _STEP_LASTS_S = 60.0
 _SEVERITIES, _SYMPTOMS = 8, 16  # windows remembered
 _VOTE_S = 1.0  # of signal: the state is the commonest verdict in so long
-_TEST_S = 60.0
 _LONGEST_SHELF_S = 90 * DAY_S
 
 
@@ -122,8 +121,7 @@ class AlarmMachine:
 
     @property
     def sensor_works(self) -> bool:
-        evidence = self._state.evidence
-        failed = evidence.no_signal.active or evidence.no_vibration.active
+        failed = self._state.evidence.sensor_has_failed
         return not (failed or self._interruption or self._verdict[0] == "sensor-fault")
 
     @property
@@ -331,9 +329,9 @@ class AlarmMachine:
         signed: dict[str, Any] = {"action": command.action, "user": user, "reason": command.reason}
         match command.action:
             case "test":
-                state.test_s = _TEST_S
+                state.test_s = TEST_S
                 self._raise("test", "alarm", "test", wording.TEST, **signed)
-                done = f"raised a test alarm for {_TEST_S:g} s"
+                done = f"raised a test alarm for {TEST_S:g} s"
             case "acknowledge":
                 if not standing:
                     raise InputError(f"{self._joint} has no alarm, so there is none to acknowledge")
@@ -416,7 +414,7 @@ class AlarmMachine:
         # first if it is loose, but never discards any: that would let muffled pauses hide a fault.
         if evidence.loose.is_rising:
             seconds /= _PATIENCE
-        trusted = not (evidence.no_signal.active or evidence.no_vibration.active)
+        trusted = not evidence.sensor_has_failed
         for test, rule, its_weight in (
             (evidence.sustained, self._sustained, weight or drift > _ALARM_DRIFT),
             (evidence.drift, self._drift, weight or drift > 1),
@@ -429,7 +427,7 @@ class AlarmMachine:
         """Keep what an alarm would say: what changed, and whether it came in a step."""
         state = self._state
         if doubted:
-            label = result.label if result.verdict == "fault" else None
+            _, label = state_of(Seen.JUDGED, result)
             added_rms, unlearned = result.added_rms or 0.0, result.unlearned_speed
             state.symptoms.append(
                 Symptom(label, result.bands, added_rms, result.condition, unlearned)

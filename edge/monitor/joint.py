@@ -12,7 +12,7 @@ from gearsift.edge.core.blocks import Block, SignalInfo
 from gearsift.edge.core.events import Alarm, Event, JointStatus, Judged, StateChange, Waveform
 from gearsift.edge.core.results import Result
 from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.dsp.quality import Quality, window_power
+from gearsift.edge.dsp.quality import SENSOR_FAULTS, Quality, window_power
 from gearsift.edge.dsp.steadiness import Steadiness
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.diagnoser import Diagnoser
@@ -30,12 +30,12 @@ _CHECKPOINT_S = 600.0
 _CHECKPOINT_SUSPICION = 0.1  # so little of an alarm's evidence is lost to a power cut
 _DEAD_SHARE = 0.25  # of the idle level: 26 dB below running, less than a neighbour transmits
 _ABOVE_ITS_WORK = 3  # times the loudest window that was learned from
-_SENSOR_FAULTS = {
+_SEEN_AS = {
     "stuck": Seen.STUCK,
     "repeating": Seen.REPEATING,
     "no-vibration": Seen.NO_VIBRATION,
 }
-_UNUSABLE = {Quality.BROKEN: Seen.STUCK, Quality.REPEATING: Seen.REPEATING}
+_UNUSABLE = {quality: _SEEN_AS[fault] for quality, fault in SENSOR_FAULTS.items()}
 
 
 class Now(NamedTuple):
@@ -247,7 +247,7 @@ class Joint:
             self._observe(unusable or seen, seconds)
 
     def _learn(self, learning: Learning, windows: Windows, seconds: float) -> None:
-        dead = window_power(windows.samples) < (_DEAD_SHARE * self.state.idle_rms) ** 2
+        dead = window_power(windows.samples) < _dead_power(self.state.idle_rms)
         for run, is_dead in windows.runs(dead.tolist()):
             for quality in run.qualities(0) if is_dead else learning.add(run):
                 if quality in _UNUSABLE:
@@ -274,9 +274,9 @@ class Joint:
     def _seen(self, diagnoser: Diagnoser, result: Result, power: float) -> Seen:
         """What a verdict means for this joint, given what else is known of its motion."""
         if result.sensor_fault:
-            return _SENSOR_FAULTS[result.sensor_fault]
+            return _SEEN_AS[result.sensor_fault]
         if result.verdict == "idle":
-            dead = not self.track and power < (_DEAD_SHARE * diagnoser.idle_rms) ** 2
+            dead = not self.track and power < _dead_power(diagnoser.idle_rms)
             return Seen.LEFT_BEHIND if dead and self.others_run else Seen.STANDSTILL
         if result.verdict != "unknown":
             return Seen.JUDGED
@@ -295,3 +295,7 @@ class Joint:
         learning = self.is_learning and state != "sensor-fault"
         self.statistics.add("learning" if learning else state, label, seconds)
         self.alarms.observe(seen, seconds, result, steady=steady, one_speed=bool(self.config.rpm))
+
+
+def _dead_power(idle_rms: float) -> float:
+    return (_DEAD_SHARE * idle_rms) ** 2

@@ -11,6 +11,7 @@ from gearsift.edge.core.results import Bands
 from gearsift.edge.monitor.cusum import Cusum
 
 VERSION = 2
+TEST_S = 60.0  # for which a test alarm stands
 
 
 class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
@@ -42,9 +43,13 @@ class Evidence(msgspec.Struct):
     loose: Cusum = msgspec.field(default_factory=Cusum)
     unrecognised: Cusum = msgspec.field(default_factory=Cusum)  # running like nothing learned
 
+    @property
+    def sensor_has_failed(self) -> bool:
+        return self.no_signal.active or self.no_vibration.active
+
 
 class AlarmState(msgspec.Struct, kw_only=True):
-    """Only `AlarmMachine` changes it. Durations are counted while the monitor runs."""
+    """Once loaded, only `AlarmMachine` changes it. Durations count while the monitor runs."""
 
     standing: dict[AlarmKind, Alarm] = {}
     evidence: Evidence = msgspec.field(default_factory=Evidence)

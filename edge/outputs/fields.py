@@ -43,7 +43,7 @@ class Register(NamedTuple):
     words: int = 1
     wraps: bool = False  # otherwise it stops one short of unknown
     unset: int | None = None  # for no value, in place of unknown
-    number: Callable[[Any, JointStatus, Status], float] | None = None  # for a value that is none
+    number: Callable[[Any, JointStatus, Status], float] | None = None  # where it is no number
 
 
 class StatusField(NamedTuple):

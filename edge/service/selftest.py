@@ -9,7 +9,7 @@ from pathlib import Path
 from gearsift.edge.core.blocks import Block, SignalInfo
 from gearsift.edge.core.errors import InputError, SensorError, about
 from gearsift.edge.core.results import Check
-from gearsift.edge.dsp.quality import Quality
+from gearsift.edge.dsp.quality import SENSOR_FAULTS
 from gearsift.edge.model.bundle.archive import read_bundle
 from gearsift.edge.model.selftest import SelfTest, self_test
 from gearsift.edge.monitor.intake import Intake, own_signal
@@ -121,7 +121,7 @@ def _try_joint(
             verdicts.update(result.verdict for result in diagnoser.diagnose_windows(windows))
         else:
             verdicts.update(
-                "sensor-fault" if quality in (Quality.BROKEN, Quality.REPEATING) else "learning"
+                "sensor-fault" if quality in SENSOR_FAULTS else "learning"
                 for quality in windows.qualities(0)
             )
     detail = ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items())

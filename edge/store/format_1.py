@@ -8,10 +8,8 @@ from msgspec.structs import replace
 
 from gearsift.edge.core.events import Alarm, Cause
 from gearsift.edge.monitor.cusum import Cusum
-from gearsift.edge.monitor.state import AlarmState, JointState, OwnBaseline, Symptom
+from gearsift.edge.monitor.state import TEST_S, AlarmState, JointState, OwnBaseline, Symptom
 from gearsift.edge.store.joint_folder import JointFolder, read_json
-
-_TEST_S = 60.0
 
 
 class _File(msgspec.Struct, kw_only=True):
@@ -78,5 +76,5 @@ def _restore(state: AlarmState, alarm: Alarm, shown_in: dict[str, list[str | Non
             state.lapse = "unjudged"
             return "unjudged"
         case _:
-            state.test_s = _TEST_S
+            state.test_s = TEST_S
             return "test"

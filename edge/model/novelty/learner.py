@@ -12,12 +12,7 @@ from gearsift.edge.core.arrays import Float64, median
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.dsp.quality import (
-    IDLE_SHARE,
-    QUIET_SHARE,
-    Quality,
-    window_power,
-)
+from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, Quality, window_power
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.steadiness import Steadiness
 from gearsift.edge.dsp.windows import Windows
@@ -59,9 +54,7 @@ class Learner:
     def __init__(self, signal: SignalSpec, *, live: bool = False) -> None:
         """A `live` joint may be in any motion, whereas recordings were chosen for theirs."""
         self.kept: dict[Condition, NDArray[np.void]] = {}
-        self._levels: dict[
-            Condition, float
-        ] = {}  # the usual RMS of those that a controller reported
+        self._levels: dict[Condition, float] = {}  # the usual RMS of each reported one
         self._steadiness = Steadiness() if live else None
         self.left_out: Counter[str] = Counter()  # windows, by reason
         self._signal, self._signature = signal, Signature(signal)
