@@ -12,7 +12,7 @@ from statistics import mean
 
 import msgspec
 
-from gearsift.edge.model.bundle.manifest import Score
+from gearsift.edge.model.bundle.classifier import Score
 from gearsift.export.evaluation.results import Evaluation, RecipeResult
 
 LOADS = ("1", "2", "3")  # horsepower

@@ -9,13 +9,8 @@ from msgspec.structs import replace
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.model import runtimes
 from gearsift.edge.model.bundle.archive import Bundle
-from gearsift.edge.model.bundle.manifest import (
-    Manifest,
-    Measured,
-    ModelFormat,
-    ModelSpec,
-    Quantization,
-)
+from gearsift.edge.model.bundle.classifier import Measured
+from gearsift.edge.model.bundle.manifest import Manifest, ModelFormat, ModelSpec, Quantization
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.model.novelty.distance import mean_distances
 from gearsift.export.confidence import fit_temperature

@@ -1,7 +1,7 @@
 """A run beside the bundle made from it."""
 
 from gearsift.edge.model.bundle.archive import Bundle
-from gearsift.edge.model.bundle.manifest import Measured
+from gearsift.edge.model.bundle.classifier import Measured
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.model.latency import measure_latency
 from gearsift.export.evaluation.summary import model_name

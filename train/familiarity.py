@@ -7,7 +7,7 @@ import numpy as np
 from gearsift.edge.core.arrays import Int64
 from gearsift.edge.core.blocks import same_speed
 from gearsift.edge.dsp.signature import Signature
-from gearsift.edge.model.bundle.manifest import Learned
+from gearsift.edge.model.bundle.baseline import Learned
 from gearsift.edge.model.novelty.fitting import CLASS_MARGIN, NEVER_HELD_BACK, fit
 from gearsift.edge.recordings.catalog.entries import Entry
 from gearsift.train.data.dataset import Dataset

@@ -26,7 +26,7 @@ from gearsift.edge.core.atomic import replacing
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.core.versions import Record, decode_versioned
-from gearsift.edge.model.bundle.manifest import ClassifierSpec, Measured
+from gearsift.edge.model.bundle.classifier import ClassifierSpec, Measured
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.train.data.examples import Examples, WindowSet
 from gearsift.train.fitting import Epoch, predict

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gearsift.edge.core.arrays import Int64
 from gearsift.edge.dsp.windows import Windows
-from gearsift.edge.model.bundle.manifest import Score
+from gearsift.edge.model.bundle.classifier import Score
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.train.data.examples import Examples
 

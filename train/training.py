@@ -10,7 +10,7 @@ from torch import nn
 from gearsift.edge.core.arrays import Int64
 from gearsift.edge.dsp.frontends import FrontEnd
 from gearsift.edge.dsp.quality import IDLE_SHARE, window_power
-from gearsift.edge.model.bundle.manifest import ClassifierSpec, Measured
+from gearsift.edge.model.bundle.classifier import ClassifierSpec, Measured
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.train.data.dataset import Dataset
 from gearsift.train.data.examples import Examples, WindowSet

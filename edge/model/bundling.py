@@ -13,7 +13,8 @@ from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.bundle.archive import AnyBundle, References
-from gearsift.edge.model.bundle.manifest import AnyManifest, BaselineSpec
+from gearsift.edge.model.bundle.baseline import BaselineSpec
+from gearsift.edge.model.bundle.manifest import AnyManifest
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.model.novelty.distance import mean_distances
 from gearsift.edge.model.novelty.learner import Learner

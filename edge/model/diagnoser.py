@@ -4,14 +4,14 @@ import logging
 import math
 import os
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Self, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError, SelfTestError
 from gearsift.edge.core.results import Result, Verdict
@@ -21,10 +21,11 @@ from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model import verification
 from gearsift.edge.model.bundle.archive import AnyBundle, read_bundle
-from gearsift.edge.model.bundle.manifest import AnyManifest, BaselineSpec, ClassifierSpec, Manifest
-from gearsift.edge.model.labels import Labels
+from gearsift.edge.model.bundle.baseline import BaselineSpec
+from gearsift.edge.model.bundle.classifier import ClassifierSpec
+from gearsift.edge.model.bundle.manifest import AnyManifest, Manifest
+from gearsift.edge.model.classifier import Classifier, Model, Opinion
 from gearsift.edge.model.novelty.baseline import Baseline
-from gearsift.edge.model.novelty.distance import Mahalanobis
 from gearsift.edge.model.novelty.drift import Drift
 from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
 from gearsift.edge.recordings import ReadOptions
@@ -42,7 +43,7 @@ _ALL_IDLE = (
     "(--unit, --sensitivity), and that the sensor was connected and mounted"
 )
 
-Model: TypeAlias = Callable[[Float32], Float32]
+Opinions: TypeAlias = Sequence[Opinion | None]
 
 log = logging.getLogger(__name__)
 
@@ -80,14 +81,7 @@ class Diagnoser:
         self.conditions = self._baseline.names if self._baseline else set()
         speeds = [abs(one.rpm) for one in (baseline.conditions if baseline else ()) if one.rpm]
         self._slowest_rpm = min(speeds, default=_USUAL_RPM)
-        self._model = model
-        if classifier:
-            self._front_end = classifier.front_end.transform(signal.window)
-            self._labels = Labels(classifier.labels, classifier.temperature)
-            self._healthy = classifier.healthy
-            self._metrics = dict(
-                zip(self.labels, map(Mahalanobis.of, classifier.familiar), strict=True)
-            )
+        self._classifier = Classifier(classifier, signal, model) if classifier and model else None
         self._shape = (len(signal.channels), signal.window)
         self._batch = max(1, _BATCH_SAMPLES // signal.window)
 
@@ -128,8 +122,9 @@ class Diagnoser:
         if quality in _UNJUDGED:
             return self._unjudged(None, 0.0, quality, batch, Condition(rpm))
         speeds = None if rpm is None else self.signal.turns_per_sample(np.array([rpm], float))
-        logits = self._logits(batch, speeds)[0]
-        return self._result(None, 0.0, quality, logits, self._signature(batch)[0], Condition(rpm))
+        signatures = self._signature(batch)
+        opinion = self._classify(batch, speeds, signatures)[0]
+        return self._result(None, 0.0, quality, opinion, signatures[0], Condition(rpm))
 
     def diagnose_windows(
         self, windows: Windows, source: str | None = None, drift: Drift | None = None
@@ -139,14 +134,15 @@ class Diagnoser:
         judged = [index for index, quality in enumerate(qualities) if quality not in _UNJUDGED]
         speeds = self.signal.turns_per_sample(windows.rpm)
         conditions = windows.conditions()
-        found: dict[int, tuple[list[float], Float64]] = {}
+        found: dict[int, tuple[Opinion | None, Float64]] = {}
         for first in range(0, len(judged), self._batch):
             batch = judged[first : first + self._batch]
             samples = windows.samples[batch]
-            logits = self._logits(samples, None if speeds is None else speeds[batch])
-            found.update(
-                zip(batch, zip(logits, self._signature(samples), strict=True), strict=True)
+            signatures = self._signature(samples)
+            opinions = self._classify(
+                samples, None if speeds is None else speeds[batch], signatures
             )
+            found.update(zip(batch, zip(opinions, signatures, strict=True), strict=True))
         return [
             self._result(source, start_s, quality, *found[index], conditions[index], drift)
             if index in found
@@ -175,19 +171,10 @@ class Diagnoser:
         for notice in notices:
             log.info("%s: %s", path, notice)
 
-    def _logits(self, batch: Float64, speeds: Float64 | None) -> list[list[float]]:
-        if self._model is None:
-            return [[]] * len(batch)
-        logits: list[list[float]] = self._model(self._front_end(batch, speeds)).tolist()
-        return logits
-
-    def _is_familiar(self, label: str, logits: list[float], signature: Float64) -> bool:
-        """A fault is still a known one if the model only mixed it up with the next likeliest."""
-        if self._metrics[label](signature) <= 1:
-            return True
-        rival = max(pair for pair in zip(logits, self.labels, strict=True) if pair[1] != label)[1]
-        faults = label not in self._healthy and rival not in self._healthy
-        return faults and self._metrics[rival](signature) <= 1
+    def _classify(self, batch: Float64, speeds: Float64 | None, signatures: Float64) -> Opinions:
+        if self._classifier is None:
+            return [None] * len(batch)
+        return self._classifier(batch, speeds, signatures)
 
     def _unjudged(
         self,
@@ -211,19 +198,16 @@ class Diagnoser:
         source: str | None,
         start_s: float,
         quality: Quality,
-        logits: list[float],
+        opinion: Opinion | None,
         signature: Float64,
         running: Condition,
         drift: Drift | None = None,
     ) -> Result:
-        if not logits:
+        if not opinion:
             result = Result(source, start_s, "healthy")
-        elif choice := self._labels.choose(logits):
-            verdict: Verdict = "healthy" if choice.label in self._healthy else "fault"
-            if not self._is_familiar(choice.label, logits, signature):
-                verdict = "unknown"
-            result = Result(source, start_s, verdict, *choice)
-        else:  # the signal is beyond what the model's arithmetic can hold
+        elif opinion.choice:
+            result = Result(source, start_s, opinion.verdict, *opinion.choice)
+        else:
             return Result(source, start_s, "unknown", over_range=True, bundle=self.bundle_id)
 
         result.bundle = self.bundle_id

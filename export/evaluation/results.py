@@ -1,7 +1,8 @@
 """What an evaluation found, as `evaluate --json` prints it. Accuracies are fractions."""
 
 from gearsift.edge.core.versions import Record
-from gearsift.edge.model.bundle.manifest import ModelSpec, Score
+from gearsift.edge.model.bundle.classifier import Score
+from gearsift.edge.model.bundle.manifest import ModelSpec
 
 FORMAT_VERSION = 1
 

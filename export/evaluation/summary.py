@@ -3,7 +3,8 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 
-from gearsift.edge.model.bundle.manifest import ModelSpec, Score
+from gearsift.edge.model.bundle.classifier import Score
+from gearsift.edge.model.bundle.manifest import ModelSpec
 from gearsift.export.evaluation.results import Evaluation, RecipeResult
 from gearsift.train.tables import table
 

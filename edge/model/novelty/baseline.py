@@ -11,7 +11,7 @@ from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.results import Band, Result
 from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE
 from gearsift.edge.dsp.signature import DB, Signature
-from gearsift.edge.model.bundle.manifest import BaselineSpec
+from gearsift.edge.model.bundle.baseline import BaselineSpec
 from gearsift.edge.model.novelty.distance import Mahalanobis
 from gearsift.edge.model.novelty.drift import Drift
 

@@ -9,7 +9,7 @@ import numpy as np
 from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.signature import Signature
-from gearsift.edge.model.bundle.manifest import Learned
+from gearsift.edge.model.bundle.baseline import Learned
 
 _STORED = "<f4"
 _FARTHEST = 1e6  # stands for a signal too large for the arithmetic

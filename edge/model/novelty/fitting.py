@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64, Int64
-from gearsift.edge.model.bundle.manifest import Learned
+from gearsift.edge.model.bundle.baseline import Learned
 from gearsift.edge.model.novelty.distance import Mahalanobis, packed
 from gearsift.edge.model.novelty.drift import Drift
 

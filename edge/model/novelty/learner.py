@@ -16,7 +16,7 @@ from gearsift.edge.dsp.quality import IDLE_SHARE, QUIET_SHARE, Quality, window_p
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.steadiness import Steadiness
 from gearsift.edge.dsp.windows import Windows
-from gearsift.edge.model.bundle.manifest import BaselineSpec
+from gearsift.edge.model.bundle.baseline import BaselineSpec
 from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, fit
 
 _FEWEST_WINDOWS = 8  # at one speed
