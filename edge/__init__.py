@@ -7,6 +7,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from gearsift.edge.analysis.diagnosis import Diagnosis
     from gearsift.edge.core.blocks import Block, SignalInfo
     from gearsift.edge.core.errors import InputError, SensorError
     from gearsift.edge.core.results import Result
@@ -18,6 +19,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Block",
     "Diagnoser",
+    "Diagnosis",
     "InputError",
     "Recording",
     "Result",
@@ -38,6 +40,7 @@ _HOMES = {
     "SourceSettings": "sources.base",
     "Stream": "sources.base",
     "Diagnoser": "model.diagnoser",
+    "Diagnosis": "analysis.diagnosis",
     "InputError": "core.errors",
     "Recording": "recordings",
     "Result": "core.results",

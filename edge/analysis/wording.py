@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from gearsift.edge.analysis.result import Channel, Inspection
 from gearsift.edge.core.results import Finding
 
-_WEAK_DB = 10  # a sound machine can come near it
+WEAK_DB = 10  # a sound machine can come near it
 _PARTS = {
     "inner": "inner race",
     "outer": "outer race",
@@ -30,7 +30,7 @@ def listed(words: Iterable[str]) -> str:
 
 def suspect(finding: Finding) -> str:
     parts = [(finding.component, finding.part), *finding.alike]
-    doubt = ", weakly" if finding.strength_db < _WEAK_DB else ""
+    doubt = ", weakly" if finding.strength_db < WEAK_DB else ""
     return " or ".join(named(*each) for each in parts) + doubt
 
 

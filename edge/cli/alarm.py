@@ -1,10 +1,11 @@
-"""Acknowledge, shelve or test a joint's alarms, or have it learn again after maintenance.
+"""Acknowledge, shelve or test a joint's alarms, accept a change of work, or learn again.
 
 The running monitor does it, and logs your name and reason. The joint's trend is kept.
 
 examples:
   gearsift alarm acknowledge --joint J2 --reason "work order 4711"
   gearsift alarm shelve --joint J2 --until 3d --reason "reducer on order"
+  gearsift alarm accept --joint J2 --reason "heavier gripper"
   gearsift alarm relearn --joint J2 --reason "new reducer"
 """
 
@@ -20,7 +21,8 @@ _UNITS_S = {"s": 1, "m": 60, "h": 3600, "d": 86_400}
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("action", choices=["acknowledge", "shelve", "unshelve", "relearn", "test"])
+    actions = ["acknowledge", "shelve", "unshelve", "accept", "relearn", "test"]
+    parser.add_argument("action", choices=actions)
     parser.add_argument("--config", type=Path, metavar="TOML", help="(default: the service's)")
     parser.add_argument("--joint", required=True, metavar="NAME")
     parser.add_argument("--reason", required=True, metavar="TEXT", help="why, for the log")

@@ -1,8 +1,8 @@
 """Learn how a healthy joint vibrates, so that any change shows. No fault data is needed.
 
 DATA is recordings, a folder of them, or a manifest, of which only the healthy rows are used.
-With --config it listens to the joint's own sensor: stop the service first. Include every speed
-and load at which the joint will be judged.
+With --config it listens to the joint's own sensor: stop the service first. Include the slowest
+and fastest speed, and the lightest and heaviest load. Parts that show damage are left out.
 
 examples:
   gearsift baseline healthy.wav --out joint.gsift
@@ -25,6 +25,7 @@ from gearsift.edge.core.errors import InputError, about
 from gearsift.edge.core.limits import MAX_WINDOW, MIN_BASELINE_WINDOW
 
 if TYPE_CHECKING:
+    from gearsift.edge.machine.drivetrain import Machine
     from gearsift.edge.model.bundle.archive import AnyBundle
 
 _SECONDS = 60.0
@@ -45,6 +46,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--rpm", type=positive_number, metavar="R", help="motor speed, where nothing else gives it"
     )
     parser.add_argument("--healthy", metavar="LABEL", help="the healthy class, if named otherwise")
+    parser.add_argument("--machine", type=Path, metavar="TOML", help="its parts, to look for wear")
+    parser.add_argument("--keep-all", action="store_true", help="learn even what looks damaged")
     add_read_options(parser)
     sensor = parser.add_argument_group("listening to a sensor")
     sensor.add_argument("--config", type=Path, metavar="TOML")
@@ -60,6 +63,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    from gearsift.edge.machine.drivetrain import load_machine
     from gearsift.edge.model.bundle.archive import check_bundle_path, read_bundle, write_bundle
     from gearsift.edge.model.bundle.manifest import Manifest
 
@@ -74,14 +78,18 @@ def run(args: argparse.Namespace) -> int:
     if model and not isinstance(model.manifest, Manifest):
         raise InputError(f"{args.model} holds no classifier: leave out --model")
 
-    bundle = _listen(args, model) if args.config else _read(args, model)
+    machine = load_machine(args.machine) if args.machine else None
+    bundle = (_listen if args.config else _read)(args, model, machine)
     write_bundle(bundle, args.out)
     assert bundle.manifest.baseline
     print(f"learned {bundle.manifest.baseline.describe()}\nwrote {args.out}")
     return 0
 
 
-def _read(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
+def _read(
+    args: argparse.Namespace, model: "AnyBundle | None", machine: "Machine | None"
+) -> "AnyBundle":
+    from gearsift.edge.analysis.wear import looking_for_wear
     from gearsift.edge.model.bundling import WINDOW, from_recordings, learn_bundle
     from gearsift.edge.recordings.catalog.healthy import list_healthy
     from gearsift.edge.recordings.catalog.signal import common_signal
@@ -92,10 +100,16 @@ def _read(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
     ]
     window = args.window or WINDOW
     signal = model.manifest.signal if model else common_signal(entries, lambda rate: window)
-    return learn_bundle(from_recordings(entries, signal), signal, model)
+    if machine and not all(entry.rpm for entry in entries):
+        raise InputError("--machine needs the motor's speed: give --rpm")
+    batches = looking_for_wear(from_recordings(entries, signal), signal, machine)
+    return learn_bundle(batches, signal, model, screened=not args.keep_all)
 
 
-def _listen(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
+def _listen(
+    args: argparse.Namespace, model: "AnyBundle | None", machine: "Machine | None"
+) -> "AnyBundle":
+    from gearsift.edge.analysis.wear import looking_for_wear
     from gearsift.edge.cli.record import choose_joint
     from gearsift.edge.model.bundling import WINDOW, learn_bundle
     from gearsift.edge.monitor.intake import own_signal
@@ -109,5 +123,7 @@ def _listen(args: argparse.Namespace, model: "AnyBundle | None") -> "AnyBundle":
     with listen(config, joint) as listening, about(f"source.{joint.source}"):
         info = own_signal(joint, listening.source)
         signal = model.manifest.signal if model else signal_like(info, args.window or WINDOW)
-        batches = listening.windows(signal, args.seconds or _SECONDS)
-        return learn_bundle(batches, signal, model, live=True)
+        heard = listening.windows(signal, args.seconds or _SECONDS)
+        named = ((f"the signal of {joint.name}", windows) for windows in heard)
+        batches = looking_for_wear(named, signal, machine or joint.machine)
+        return learn_bundle(batches, signal, model, live=True, screened=not args.keep_all)

@@ -11,18 +11,22 @@ import msgspec
 
 from gearsift.edge.core.arrays import Float32
 from gearsift.edge.core.blocks import SignalInfo
-from gearsift.edge.core.results import Bands, Finding, Result, Verdict
+from gearsift.edge.core.results import Bands, Finding, Grade, Result, Verdict
 
 # `starting` lasts until the first window. `waiting`: no learned condition, held steadily.
 State: TypeAlias = Verdict | Literal["starting", "waiting", "learning", "not-monitored", "shelved"]
-AlarmKind: TypeAlias = Literal["gearbox", "sensor", "not-monitored", "test"]
+AlarmKind: TypeAlias = Literal["gearbox", "changed", "sensor", "not-monitored", "test"]
 Level: TypeAlias = Literal["warning", "alarm"]
-Action: TypeAlias = Literal["acknowledge", "shelve", "unshelve", "relearn", "test"]
+Action: TypeAlias = Literal["acknowledge", "shelve", "unshelve", "accept", "relearn", "test"]
 Cause: TypeAlias = Literal[
     # Of a gearbox alarm,
     "sustained",
     "drift",
+    "impacts",
     "recurring",
+    "worn",
+    # of `changed`,
+    "different",
     "unlearned-speed",
     # of a sensor alarm,
     "unavailable",
@@ -83,6 +87,10 @@ class Alarm(_Event, frozen=True, kw_only=True, tag="alarm"):
     label: str | None = None  # the fault's class; None if it is unknown, or the sensor's
     bands: Bands = ()  # what differed from the baseline as it was raised
     condition: str | None = None  # in which that was
+    excess_db: float | None = None  # the strongest evidence, over what a sound joint would show
+    impacts_hz: float | None = None  # how often new impacts repeat
+    component: str | None = None  # the suspect, as in `findings`
+    part: str | None = None
     message: str
     findings: list[Finding] = []  # strongest first, if the joint has a machine file
 
@@ -114,10 +122,12 @@ class JointStatus(msgspec.Struct, frozen=True, kw_only=True):
 
     joint: str
     state: State
+    grade: Grade = "not-judged"
     label: str | None  # the fault's class, while the state is `fault`
     labels: tuple[str, ...] = ()  # the classes of the bundle in use
     gearbox_alarm: bool  # at the level `alarm`
     gearbox_warning: bool = False  # at either level
+    changed_notice: bool = False
     sensor_alarm: bool
     not_monitored_alarm: bool = False
     test_alarm: bool = False
@@ -145,6 +155,7 @@ class JointStatus(msgspec.Struct, frozen=True, kw_only=True):
         standing = {
             "gearbox": self.gearbox_alarm,
             "gearbox warning": self.gearbox_warning and not self.gearbox_alarm,
+            "changed": self.changed_notice,
             "sensor": self.sensor_alarm,
             "not-monitored": self.not_monitored_alarm,
             "test": self.test_alarm,

@@ -7,7 +7,8 @@ import msgspec
 
 Verdict: TypeAlias = Literal["healthy", "fault", "unknown", "idle", "sensor-fault"]
 
-
+# Of a joint or a recording, pooled over many windows. The first four are in order of gravity.
+Grade: TypeAlias = Literal["good", "changed", "warning", "alarm", "not-judged"]
 SensorFault: TypeAlias = Literal["stuck", "repeating", "no-vibration"]
 
 
@@ -43,10 +44,10 @@ class Result(msgspec.Struct, gc=False):
     severity: str | None = None  # the label after the slash
     novelty: float | None = None  # distance from the healthy baseline, which is 1 at its threshold
     bands: Bands = ()  # past that threshold: what changed, the most telling first
-    unlearned_speed: bool = False  # the baseline has nothing to compare with, so never `healthy`
+    unlearned_speed: bool = False  # too far from all that was learned, so never `healthy`
     over_range: bool = False  # the window clipped, so it is never `healthy`
     condition: str | None = None  # the learned one that it was compared with
-    drift: float | None = None  # in `run`: the rise pooled over that condition, 1 at its threshold
+    drift: float | None = None  # in `run`: the latest pool's rise, which is damage from 1 on
     added_rms: float | None = None  # what the rises among `bands` add, in the bundle's unit
     muffled: bool = False  # only the low frequencies are left: a loose sensor
     time: datetime | None = None  # in `run`: when it was judged, in UTC

@@ -19,6 +19,8 @@ _FEWEST_BINS = 5  # in a band, on average
 _SPACING = 1.25  # an exponent: bands widen with frequency, as a tone's drift with speed does
 # Each band also holds this share of the whole, which hides what converters and resamplers add.
 _FLOOR = 1e-6
+_RESONANCES = 16  # so many would fill the bands
+_SAME_TONES = 0.6  # their correlation
 
 
 class Signature:
@@ -47,6 +49,10 @@ class Signature:
         for band, (low, high) in enumerate(pairwise(2 * edges.astype(int))):
             self._bands[low:high, band] = 1
 
+        reach = count / (2 * _RESONANCES) + 0.5
+        weights = (reach - abs(np.subtract.outer(steps[1:], steps[1:]))).clip(0, 1)
+        self._smoothing = weights / weights.sum(axis=0)
+
     def __call__(self, windows: NDArray[Any]) -> Float64:
         """From (count, axes, length) to natural logarithms of power, as (count, size)."""
         total = self._squares(windows[..., self._first])
@@ -54,6 +60,29 @@ class Signature:
             total += self._squares(windows[..., segment])
         levels: Float64 = np.log(total.reshape(-1, len(self._bands)).dot(self._bands))
         return levels.reshape(-1, self.size)
+
+    def smoothed(self, levels: Float64) -> Float64:
+        """(count, size), averaged over neighbours: impacts ring a resonance that spans several."""
+        smoothed: Float64 = levels.reshape(-1, len(self._smoothing)) @ self._smoothing
+        return smoothed.reshape(levels.shape)
+
+    def tones_left(self, signature: Float64, healthy: Float64, *, lowest: bool = False) -> float:
+        """How much of the healthy peaks and troughs it still has: 1 for all, and 0 for noise."""
+        now, before = self._peaks(np.array([signature, healthy]), lowest=lowest)
+        return float(now.dot(before) / (before.dot(before) + 1e-12))
+
+    def same_tones(self, ours: Float64, theirs: Float64) -> NDArray[np.bool_]:
+        """For each pair of rows. A stop or another speed takes the tones away; damage seldom."""
+        one, other = self._peaks(ours, lowest=True), self._peaks(theirs, lowest=True)
+        norms = np.sqrt((one * one).sum(axis=1) * (other * other).sum(axis=1))
+        same: NDArray[np.bool_] = (one * other).sum(axis=1) > _SAME_TONES * norms
+        return same
+
+    def _peaks(self, signatures: Float64, *, lowest: bool) -> Float64:
+        """Of all bands, or of the `lowest` quarter, where a gearbox's tones stand apart."""
+        levels = signatures.reshape(len(signatures), len(self.channels), -1)
+        levels = levels[..., : levels.shape[2] // 4 + 2] if lowest else levels
+        return np.diff(levels, 2).reshape(len(signatures), -1)
 
     def _squares(self, segments: NDArray[Any]) -> Float64:
         parts: Float64 = np.fft.rfft(np.multiply(segments, self._taper, order="C")).view(np.float64)

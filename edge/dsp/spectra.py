@@ -1,6 +1,7 @@
 """Spectra and envelope spectra, and how far a line in them stands above the noise around it."""
 
-from collections.abc import Iterator
+from functools import lru_cache
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -38,10 +39,8 @@ class Spectra:
         count = last - first + 1
         flanks = np.minimum(self._mean(first - count, count), self._mean(last + 1, count))
         ratio = self._mean(first, count) / np.maximum(flanks / 2, 1)  # a hump is no line
-        # The mean of n independent bins of noise follows a gamma law, whose cube root is nearly
-        # normal (Wilson and Hilferty). The Hann window leaves about half of the bins independent.
-        variance = 1 / (9 * (count / 1.94 + 0.28))
-        least = np.maximum((1 - variance + _NORMAL_QUANTILE * variance**0.5) ** 3, _LEAST_RATIO)
+        independent = count / 1.94 + 0.28  # the Hann window leaves about half of the bins so
+        least = np.maximum(noise_reach(independent, _NORMAL_QUANTILE), _LEAST_RATIO)
         least[(first < 3) | (last >= self.ratio.shape[1])] = np.inf
         return 10 * np.log10(np.where(ratio > least[..., None], ratio, 1))
 
@@ -92,6 +91,16 @@ class Spectra:
         return mean
 
 
+def noise_reach(count: Float64 | Int64 | int, normal_quantile: float) -> Float64:
+    """That quantile of the mean of `count` independent bins of noise, each of power 1.
+
+    The mean follows a gamma law, whose cube root is nearly normal (Wilson and Hilferty).
+    """
+    variance = 1 / (9 * np.asarray(count, np.float64))
+    reach: Float64 = (1 - variance + normal_quantile * variance**0.5) ** 3
+    return reach
+
+
 def fast_length(most: int) -> int:
     """Nearly `most` samples, such that every band's FFT is quick and has the same bins."""
     step = 1 << max(5, most.bit_length() - 7)
@@ -114,43 +123,47 @@ def envelope_spectra(samples: Float64, rate: float, up_to_hz: float) -> Spectra:
     powers, ratios = np.zeros((2, rows, bins), np.float32)  # a narrow band ends early
     origins: list[Origin] = []
     for channel, signal in enumerate(samples):
-        for bands, power in _band_envelopes(signal, bins):
-            place = np.s_[len(origins) : len(origins) + len(bands), : power.shape[1]]
-            powers[place], ratios[place] = power, power / (_floor(power) + _FAINTEST_MODULATION)
-            edges_hz = np.round(np.multiply(bands, bin_hz), 3).tolist()
+        whitened = _whitened(signal[None])[0]
+        for split in _SPLITS:
+            width = len(whitened) // split
+            lows = range(0, len(whitened) - width + 1, width // 2)
+            power, ratio = _modulation(np.stack([whitened[low:][:width] for low in lows]), bins)
+            place = np.s_[len(origins) : len(origins) + len(lows), : power.shape[1]]
+            powers[place], ratios[place] = power, ratio
+            edges_hz = np.round(np.add.outer(lows, (0, width)) * bin_hz, 3).tolist()
             origins += [Origin(channel, (low, high)) for low, high in edges_hz]
     return Spectra(powers, ratios, bin_hz, origins)
 
 
-def _band_envelopes(signal: Float64, count: int) -> Iterator[tuple[list[tuple[int, int]], Power]]:
-    """For each width, its bands as ranges of bins, and up to `count` bins of power for each."""
-    bins = _whitened(signal).astype(np.complex64)
-    for split in _SPLITS:
-        width = len(bins) // split
-        bands = [(low, low + width) for low in range(0, len(bins) - width + 1, width // 2)]
-        spare = width // 4 if count <= width // 4 else width // 2  # so many bins get no alias
-        slices = np.stack([bins[low:high] for low, high in bands])
-        analytic = np.fft.ifft(slices, width + spare, norm="ortho")
-        envelopes = analytic.real**2 + analytic.imag**2
-        envelopes /= np.maximum(envelopes.mean(axis=1, keepdims=True), 0.1)  # an empty band fades
-        yield (
-            bands,
-            _power(envelopes - envelopes.mean(axis=1, keepdims=True))[:, : min(count, spare)],
-        )
+def envelope_ratios(signals: Float64, split: int, bins: int) -> Power:
+    """As `Spectra.ratio` of `envelope_spectra`, for `split` adjoining bands of each signal."""
+    return _modulation(_whitened(signals).reshape(split * len(signals), -1), bins)[1]
 
 
-def _whitened(signal: Float64) -> NDArray[np.complex128]:
+def _modulation(bands: NDArray[np.complex64], count: int) -> tuple[Power, Power]:
+    """Up to `count` bins of each band's envelope: their power, and that over their noise."""
+    width = bands.shape[1]
+    spare = width // 4 if count <= width // 4 else width // 2  # so many bins get no alias
+    analytic = np.fft.ifft(bands, width + spare, norm="ortho")
+    envelopes = analytic.real**2 + analytic.imag**2
+    envelopes /= np.maximum(envelopes.mean(axis=1, keepdims=True), 0.1)  # an empty band fades
+    power = _power(envelopes - envelopes.mean(axis=1, keepdims=True))[:, : min(count, spare)]
+    return power, power / (_floor(power) + _FAINTEST_MODULATION)
+
+
+def _whitened(signals: Float64) -> NDArray[np.complex64]:
     """Bins with noise of power 1, so that a quiet resonance counts as much as a loud one.
 
     Steady tones are cut down, so that their beats cannot pass for impacts.
     """
-    x, ramp = signal - signal.mean(), np.hanning(len(signal) // 16)[: len(signal) // 32]
-    x[: len(ramp)] *= ramp
-    x[-len(ramp) :] *= ramp[::-1]
-    bins = np.fft.rfft(x)[:-1]
+    x, length = signals - signals.mean(axis=1, keepdims=True), signals.shape[1]
+    ramp = np.hanning(length // 16)[: length // 32]
+    x[:, : len(ramp)] *= ramp
+    x[:, -len(ramp) :] *= ramp[::-1]
+    bins = np.fft.rfft(x)[:, :-1]
     power = bins.real**2 + bins.imag**2
-    bins /= np.sqrt(np.maximum(power / _LOUDEST_TONE, _floor(power[None])[0]))
-    return bins
+    bins *= 1 / np.sqrt(np.maximum(power / _LOUDEST_TONE, _floor(power)))
+    return bins.astype(np.complex64)
 
 
 def _power(rows: Power) -> Power:
@@ -163,14 +176,20 @@ def _power(rows: Power) -> Power:
 
 def _floor(power: Power) -> Float64:
     """The noise's mean power at each bin, from the medians of blocks that widen with frequency."""
-    edges, count = [0], power.shape[1]
+    edges, centres, bins = _blocks(power.shape[1])
+    medians = np.empty((len(power), len(centres)))
+    for number, (low, high) in enumerate(pairwise(edges)):
+        middle = (high - low) // 2
+        medians[:, number] = np.partition(power[:, low:high], middle)[:, middle]
+    # Rounding errors are no noise: they repeat with the signal.
+    levels = np.maximum(medians, 1e-10 * power.max(axis=1, keepdims=True) + 1e-300) / np.log(2)
+    return np.array([np.interp(bins, centres, row) for row in levels])
+
+
+@lru_cache(maxsize=4)
+def _blocks(count: int) -> tuple[list[int], Float64, Float64]:
+    edges = [0]
     while edges[-1] < count:
         edge = edges[-1] + max(48, edges[-1] // 4)
         edges.append(edge if edge < count - 24 else count)
-    blocks = np.split(power, edges[1:-1], axis=1)
-    medians = [np.partition(each, each.shape[1] // 2)[:, each.shape[1] // 2] for each in blocks]
-    # Rounding errors are no noise: they repeat with the signal.
-    levels = np.maximum(np.transpose(medians), 1e-10 * power.max(axis=1, keepdims=True) + 1e-300)
-    centres, bins = np.convolve(edges, [0.5, 0.5], "valid"), np.arange(count)
-    floor: Float64 = np.stack([np.interp(bins, centres, row) for row in levels]) / np.log(2)
-    return floor
+    return edges, np.convolve(edges, [0.5, 0.5], "valid"), np.arange(float(count))

@@ -25,8 +25,9 @@ from gearsift.edge.model.bundle.baseline import BaselineSpec
 from gearsift.edge.model.bundle.classifier import ClassifierSpec
 from gearsift.edge.model.bundle.manifest import AnyManifest, Manifest
 from gearsift.edge.model.classifier import Classifier, Model, Opinion
+from gearsift.edge.model.grading.pools import Pools
 from gearsift.edge.model.novelty.baseline import Baseline
-from gearsift.edge.model.novelty.drift import Drift
+from gearsift.edge.model.novelty.expectation import Expectation
 from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
 from gearsift.edge.recordings import ReadOptions
 from gearsift.edge.recordings.windows import open_windows
@@ -82,6 +83,8 @@ class Diagnoser:
         speeds = [abs(one.rpm) for one in (baseline.conditions if baseline else ()) if one.rpm]
         self._slowest_rpm = min(speeds, default=_USUAL_RPM)
         self._classifier = Classifier(classifier, signal, model) if classifier and model else None
+        # What it takes for sound running: without a baseline, the classifier's healthy class.
+        self.sound = baseline or _healthy_class(classifier)
         self._shape = (len(signal.channels), signal.window)
         self._batch = max(1, _BATCH_SAMPLES // signal.window)
 
@@ -126,31 +129,41 @@ class Diagnoser:
         opinion = self._classify(batch, speeds, signatures)[0]
         return self._result(None, 0.0, quality, opinion, signatures[0], Condition(rpm))
 
-    def diagnose_windows(
-        self, windows: Windows, source: str | None = None, drift: Drift | None = None
-    ) -> list[Result]:
-        """Judge many windows, as `diagnose` would each. `drift` pools one joint's over time."""
+    def diagnose_windows(self, windows: Windows, source: str | None = None) -> list[Result]:
+        """Judge many windows, as `diagnose` would each."""
+        return self.examine(windows, source)[0]
+
+    def examine(self, windows: Windows, source: str | None) -> tuple[list[Result], Float64]:
+        """The windows' results, and for `pools` the signatures of those that could be judged."""
         qualities = windows.qualities(self.idle_rms)
         judged = [index for index, quality in enumerate(qualities) if quality not in _UNJUDGED]
         speeds = self.signal.turns_per_sample(windows.rpm)
         conditions = windows.conditions()
-        found: dict[int, tuple[Opinion | None, Float64]] = {}
+        signatures = np.zeros((len(qualities), self._signature.size))
+        opinions: dict[int, Opinion | None] = {}
         for first in range(0, len(judged), self._batch):
             batch = judged[first : first + self._batch]
             samples = windows.samples[batch]
-            signatures = self._signature(samples)
-            opinions = self._classify(
-                samples, None if speeds is None else speeds[batch], signatures
-            )
-            found.update(zip(batch, zip(opinions, signatures, strict=True), strict=True))
-        return [
-            self._result(source, start_s, quality, *found[index], conditions[index], drift)
-            if index in found
+            signatures[batch] = own = self._signature(samples)
+            found = self._classify(samples, None if speeds is None else speeds[batch], own)
+            opinions.update(zip(batch, found, strict=True))
+        results = [
+            self._result(source, start_s, quality, opinions[n], signatures[n], conditions[n])
+            if n in opinions
             else self._unjudged(
-                source, start_s, quality, windows.as_sampled[index, None], conditions[index]
+                source, start_s, quality, windows.as_sampled[n, None], conditions[n]
             )
-            for index, (start_s, quality) in enumerate(zip(windows.start_s, qualities, strict=True))
+            for n, (start_s, quality) in enumerate(zip(windows.start_s, qualities, strict=True))
         ]
+        return results, signatures
+
+    def pools(self, caution_db: float = 0.0) -> Pools:
+        """To grade one joint or recording."""
+        if self._baseline:
+            return Pools(self.signal, self._baseline.expectation, caution_db=caution_db)
+        return Pools(
+            self.signal, Expectation(self.sound.conditions, self._signature), borrowed=True
+        )
 
     def diagnose_file(
         self,
@@ -159,13 +172,20 @@ class Diagnoser:
         rpm: float | None = None,
     ) -> Iterator[Result]:
         """Judge every window of a recording, converting its rate and unit. Memory stays flat."""
-        source = os.fspath(path).encode(errors="replace").decode()  # JSON holds only Unicode
+        for _, results, _ in self.examine_file(path, options, rpm):
+            yield from results
+
+    def examine_file(
+        self, path: str | os.PathLike[str], options: ReadOptions | None, rpm: float | None
+    ) -> Iterator[tuple[Windows, list[Result], Float64]]:
+        """As `examine`, for each batch of a recording's windows."""
         verdicts: Counter[Verdict] = Counter()
         with open_windows(Path(path), options or ReadOptions(), self.signal) as (batches, notices):
             for windows in batches:
-                results = self.diagnose_windows(windows.at(rpm), source)
+                windows = windows.at(rpm)
+                results, signatures = self.examine(windows, source_name(path))
                 verdicts.update(result.verdict for result in results)
-                yield from results
+                yield windows, results, signatures
         if verdicts["idle"] > _MOSTLY * verdicts.total():
             log.warning("%s: %s", path, _ALL_IDLE)
         for notice in notices:
@@ -201,7 +221,6 @@ class Diagnoser:
         opinion: Opinion | None,
         signature: Float64,
         running: Condition,
-        drift: Drift | None = None,
     ) -> Result:
         if not opinion:
             result = Result(source, start_s, "healthy")
@@ -214,10 +233,21 @@ class Diagnoser:
         doubted = result.over_range = quality is Quality.OVER_RANGE
         if self._baseline:
             quiet = quality is Quality.QUIET
-            novelty = self._baseline.compare(result, signature, running, drift, quiet=quiet)
+            novelty = self._baseline.compare(result, signature, running, quiet=quiet)
             doubted = doubted or novelty > 1
             if result.verdict == "unknown" and novelty <= _PLAINLY_HEALTHY:
                 result.verdict = "healthy"  # the classifier does not know this joint; it does
         if doubted and result.verdict == "healthy":
             result.verdict = "unknown"
         return result
+
+
+def source_name(path: str | os.PathLike[str]) -> str:
+    return os.fspath(path).encode(errors="replace").decode()  # JSON holds only Unicode
+
+
+def _healthy_class(classifier: ClassifierSpec | None) -> BaselineSpec:
+    assert classifier
+    classes = zip(classifier.labels, classifier.familiar, strict=True)
+    healthy = tuple(learned for label, learned in classes if label in classifier.healthy)
+    return BaselineSpec(idle_rms=classifier.idle_rms, conditions=healthy)

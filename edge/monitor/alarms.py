@@ -9,19 +9,20 @@ from collections import Counter
 from collections.abc import Collection, Iterator
 from datetime import datetime
 from enum import Enum, auto
-from typing import Any, Literal
+from typing import Any
 
 from msgspec.structs import astuple, replace
 
-from gearsift.edge.core.arrays import median
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.events import Alarm, AlarmKind, Cause, Command, Level, State
-from gearsift.edge.core.results import Result
-from gearsift.edge.model.novelty.baseline import PLAIN_NOVELTY
+from gearsift.edge.core.results import Grade, Result
+from gearsift.edge.model.grading.cusum import Cusum, Rule
+from gearsift.edge.model.grading.tally import PATIENCE, Tally
+from gearsift.edge.model.grading.votes import Symptom, Vote
 from gearsift.edge.monitor import wording
-from gearsift.edge.monitor.cusum import Rule
+from gearsift.edge.monitor.course import Course
 from gearsift.edge.monitor.settings import DAY_S, AlarmSettings
-from gearsift.edge.monitor.state import TEST_S, AlarmState, Evidence, Symptom
+from gearsift.edge.monitor.state import TEST_S, AlarmState, Evidence
 
 
 class Seen(Enum):
@@ -51,19 +52,9 @@ _STATES: dict[Seen, State] = {
 _SIGNAL_FAULTS: dict[Seen, Cause] = {Seen.STUCK: "stuck", Seen.REPEATING: "repeating"}
 _CALM = ("healthy", "idle", "waiting")
 
-_ALARM_DRIFT = 1.4  # a warning takes 1
-_HEAVY, _LIGHT = 4.0, 0.25  # the weights of a window that leaves no doubt, and of a quieter one
-_PLAIN_CONFIDENCE, _QUIETER_DB = 0.95, -1.5
-_PATIENCE = 5  # times as long, for weaker evidence; more than _HEAVY, so one burst is never enough
 _UNRECOGNISED = Rule(120, 0.8, 30, 0.8)  # so a joint must be recognised a fifth of the time
-
-_STOPPED_S, _STIRRING_S = 2.0, 0.5  # after so long a stop, so brief a noise is no running
-_FADING_DB = 2.0  # from one window to the next: a knock that rings out
+_WORN = Rule(3, 0.4, 10, 0.2)  # in examinations, not seconds
 _STANDSTILL_S = 30.0  # a shorter stop is part of the work
-_STEP = 0.6  # of severity, within a few windows of one condition,
-_STEP_WITHIN_S = DAY_S / 2  # which may lie a shift apart
-_STEP_LASTS_S = 60.0
-_SEVERITIES, _SYMPTOMS = 8, 16  # windows remembered
 _VOTE_S = 1.0  # of signal: the state is the commonest verdict in so long
 _LONGEST_SHELF_S = 90 * DAY_S
 
@@ -87,11 +78,7 @@ class AlarmMachine:
     ) -> None:
         self._joint, self._state, self._settings = joint, state, settings
         self._silent_after_s = silent_after_s
-        raising, clearing = settings.raise_after_s, settings.clear_after_s
         share, sensor_s = settings.tolerated_share, settings.sensor_after_s
-        self._sustained = Rule(raising, share, clearing, share / 4)
-        self._drift = Rule(raising, share, clearing, share / 2)
-        self._recurring = Rule(_PATIENCE * raising, share / 4, clearing, share / 4, weighted=True)
         self._sensor = Rule(sensor_s, share, 2 * sensor_s, share / 2)
         self._news: list[Alarm] = []  # not yet taken
         self._raised: set[AlarmKind] = set()  # among those: the kinds that were raised
@@ -130,14 +117,28 @@ class AlarmMachine:
         return float(sum(test.progress for test in astuple(self._state.evidence) if test.sums))
 
     @property
-    def symptom(self) -> Symptom:
-        """Of the latest windows that looked wrong, the strongest of the commonest kind."""
-        latest = self._state.symptoms[::-1]
-        return max(
-            latest,
-            key=lambda one: (sum(map(one.shows_in, latest)), one.added_rms),
-            default=Symptom(),
-        )
+    def is_gathering(self) -> bool:
+        """Whether the joint works in a way that a person has accepted, or may accept."""
+        evidence = self._state.evidence
+        return self._state.accepting or evidence.changed.active or evidence.unrecognised.active
+
+    @property
+    def gearbox(self) -> Alarm | None:
+        return self._state.standing.get("gearbox")
+
+    @property
+    def grade(self) -> Grade:
+        """`good` only while an alarm could be heard."""
+        state, standing = self._state, self._state.standing
+        if gearbox := standing.get("gearbox"):
+            return gearbox.level
+        if not (state.judged and self.sensor_works) or state.evidence.loose.active:
+            return "not-judged"
+        if "not-monitored" in standing or (
+            "sensor" in standing and standing["sensor"].level == "alarm"
+        ):
+            return "not-judged"
+        return "changed" if "changed" in standing or state.accepting else "good"
 
     @property
     def problem(self) -> str | None:
@@ -187,14 +188,16 @@ class AlarmMachine:
         *,
         steady: bool = False,
         one_speed: bool = False,
-    ) -> None:
-        """Take one window. `steady`: the controller, or its even level, shows that the joint runs.
+    ) -> bool:
+        """Take one window. Returns whether it has a say on the gearbox, and so belongs in a vote.
 
-        With `one_speed` the joint can never return to another condition, such as that of a wrong
-        `rpm`, so this window speaks for them all.
+        `steady`: the controller, or its even level, shows that the joint runs. With `one_speed` it
+        can never return to another condition, such as a wrong `rpm`'s, so this speaks for them all.
         """
         state, evidence = self._state, self._state.evidence
-        if self._is_a_knock(seen, seconds, result, steady=steady):
+        if seen in (Seen.STANDSTILL, Seen.LEFT_BEHIND):
+            state.stillness.stand()
+        elif state.stillness.is_a_knock(result, seconds, steady=steady) and seen is Seen.JUDGED:
             seen = Seen.STANDSTILL
         fault = _SIGNAL_FAULTS.get(seen)
         if fault and not evidence.no_signal.active:
@@ -204,7 +207,7 @@ class AlarmMachine:
         if seen is Seen.NO_VIBRATION:
             evidence.no_vibration.weigh(self._sensor, seconds, condition, 1)
         elif seen is Seen.LEFT_BEHIND:
-            evidence.no_vibration.weigh(self._sensor, seconds / _PATIENCE, None, 1)
+            evidence.no_vibration.weigh(self._sensor, seconds / PATIENCE, None, 1)
         elif not fault and seen is not Seen.STANDSTILL:
             evidence.no_vibration.weigh(self._sensor, seconds, condition, 0)
 
@@ -216,9 +219,31 @@ class AlarmMachine:
             state.unwatched_s = state.unwatched_running_s = 0.0
             state.lapse = state.lapse and self._lapse()
             if result and state.judged:
-                self._judge(result, seconds, condition)
-        self._vote(state_of(seen, result), seconds)
+                evidence.loose.weigh(self._sensor, seconds, condition, result.muffled)
+        self._show(state_of(seen, result), seconds)
         self._settle()
+        return seen is Seen.JUDGED and not (result and result.muffled) and not evidence.loose.active
+
+    def count(self, vote: Vote, *, one_speed: bool = False) -> None:
+        """A sensor in doubt cannot show health.
+
+        It slows damage down, so that its own alarm comes first if it is loose, but never discards
+        any: that would let muffled pauses hide a fault.
+        """
+        state, evidence = self._state, self._state.evidence
+        state.course.remember(vote, state.clock_s)
+        if evidence.loose.is_rising:
+            vote = vote._replace(seconds=vote.seconds / PATIENCE)
+        if not (state.accepting and vote.grade == "changed"):
+            condition = None if one_speed else vote.symptom.condition
+            evidence.count(vote, self._settings, condition, trusted=not evidence.sensor_has_failed)
+        self._settle()
+
+    def examine(self, *, worn: bool, condition: str | None) -> None:
+        """Take one look for a bearing's impacts."""
+        if not self._state.evidence.sensor_has_failed:
+            self._state.evidence.worn.weigh(_WORN, 1, condition, worn)
+            self._settle()
 
     def interrupt(self, cause: Cause, detail: str | None, *, overdue: bool) -> None:
         """No windows are coming. The state says so at once, and the alarm once they are overdue."""
@@ -240,9 +265,8 @@ class AlarmMachine:
         state = self._state
         state.clock_s += seconds
         state.unwatched_s += seconds
-        if state.still_s is not None:
-            state.still_s += seconds
-        if (state.still_s or 0) < _STANDSTILL_S:
+        state.stillness.wait(seconds)
+        if (state.stillness.still_s or 0) < _STANDSTILL_S:
             state.unwatched_running_s += seconds
             state.unheard_s += seconds
         state.listened_s = 0.0 if heard or after_gap else state.listened_s + seconds
@@ -267,7 +291,9 @@ class AlarmMachine:
     def change_baseline(self, conditions: Collection[str] = ()) -> None:
         """Alarms stand. If the new one has other `conditions`, any of those can clear them."""
         state = self._state
-        state.severities, state.stepped_s, state.seen_healthy = {}, 0.0, False
+        state.course.forget_levels()
+        state.acceptable = state.accepting = False
+        state.evidence.changed = Cusum()
         for test in astuple(state.evidence):
             test.sums = {}
             if conditions and not any(name in conditions for name in test.shown_in):
@@ -294,7 +320,7 @@ class AlarmMachine:
 
     def note(self, message: str) -> None:
         """Something that people must be told, and need not act on."""
-        kinds: tuple[AlarmKind, ...] = ("not-monitored", "test", "sensor", "gearbox")
+        kinds: tuple[AlarmKind, ...] = ("not-monitored", "test", "sensor", "changed", "gearbox")
         kind = next((kind for kind in kinds if kind not in self._state.standing), kinds[0])
         self._note(kind, wording.storable(message))
 
@@ -312,7 +338,7 @@ class AlarmMachine:
             self._clear(alarm, message)
 
     def attribute(self, **fields: Any) -> None:
-        """Add to the gearbox alarm what its windows cannot tell: `findings`, `transmitted_from`."""
+        """Add to the gearbox alarm what its votes cannot tell: its part, or its source."""
         alarm = self._state.standing["gearbox"]
         if (changed := replace(alarm, **fields)) != alarm:
             changed = replace(changed, message=wording.gearbox(changed))
@@ -323,14 +349,20 @@ class AlarmMachine:
 
     # People.
 
-    def obey(self, command: Command, user: str, now: datetime) -> str:
+    def obey(self, command: Command, user: str, now: datetime, *, learning: bool = False) -> str:
         """Returns what was done, in words."""
         state, standing = self._state, list(self._state.standing.values())
         signed: dict[str, Any] = {"action": command.action, "user": user, "reason": command.reason}
         match command.action:
             case "test":
                 state.test_s = TEST_S
-                self._raise("test", "alarm", "test", wording.TEST, **signed)
+                self._raise(
+                    "test",
+                    "alarm",
+                    "test",
+                    wording.trouble(self._joint, "alarm", "test", None),
+                    **signed,
+                )
                 done = f"raised a test alarm for {TEST_S:g} s"
             case "acknowledge":
                 if not standing:
@@ -352,7 +384,12 @@ class AlarmMachine:
                     raise InputError(f"{self._joint} is not shelved, so there is nothing to undo")
                 self._unshelve(**signed)
                 done = "no longer shelved"
+            case "accept":
+                done = self._accept(learning=learning, **signed)
             case "relearn":
+                former = state.course.symptom if state.evidence.shows_damage else None
+                if changed := state.standing.get("changed"):
+                    self._clear(changed, wording.RELEARNING, **signed)
                 if gearbox := state.standing.get("gearbox"):
                     self._clear(gearbox, wording.RELEARNING, **signed)
                 else:
@@ -363,13 +400,34 @@ class AlarmMachine:
                     Evidence(), no_signal=old.no_signal, no_vibration=old.no_vibration
                 )
                 old.no_vibration.shown_in = []
-                state.symptoms, state.baseline_withheld = [], None
+                state.course, state.baseline_withheld = Course(before_relearning=former), None
                 self.change_baseline()
                 self._votes.clear()
                 self._verdict = "learning", None
                 done = "learning a new baseline"
         self._settle()
         return done
+
+    def _accept(self, *, learning: bool, **signed: Any) -> str:
+        """While a joint learns, its coarse watch may take a job that is new to it for damage."""
+        state, evidence = self._state, self._state.evidence
+        if evidence.shows_damage and not learning:
+            raise InputError(
+                f"{self._joint} shows damage, which must not become part of its baseline: "
+                "inspect it, and once it is sound, run 'gearsift alarm relearn'"
+            )
+        if not (evidence.shows_damage if learning else state.acceptable):
+            why = "is still learning" if learning else "has had no `changed` notice"
+            raise InputError(f"{self._joint} {why}, so there is nothing to accept")
+        kind: AlarmKind = "gearbox" if learning else "changed"
+        if standing := state.standing.get(kind):
+            self._clear(standing, wording.ACCEPTED, **signed)
+        else:
+            self._note(kind, wording.ACCEPTED, **signed)
+        for name in (*Tally.__struct_fields__, "unrecognised"):
+            setattr(evidence, name, Cusum())
+        state.accepting = not learning
+        return "this way of working is being added to its baseline"
 
     def _unshelve(self, **signed: Any) -> None:
         self._state.shelved_until = None
@@ -381,74 +439,7 @@ class AlarmMachine:
         if not self._state.standing:
             self._note("gearbox", otherwise, **changes)
 
-    # Evidence.
-
-    def _is_a_knock(
-        self, seen: Seen, seconds: float, result: Result | None, *, steady: bool
-    ) -> bool:
-        """Follow the joint's stops. Nothing sound opposes a knock there, so a weekend's add up."""
-        state = self._state
-        if seen in (Seen.STANDSTILL, Seen.LEFT_BEHIND):
-            state.still_s, state.stirring_s, state.stirring_db = state.still_s or 0.0, 0.0, None
-        elif state.still_s is not None:
-            before, level = state.stirring_db, result.level_db if result else None
-            if before is None or level is None or level > before - _FADING_DB:
-                state.stirring_s += seconds
-            state.stirring_db = level
-            sound = result is not None and result.verdict == "healthy"
-            if not (
-                steady or sound or state.still_s < _STOPPED_S or state.stirring_s > _STIRRING_S
-            ):
-                return seen is Seen.JUDGED
-            state.still_s = None
-        return False
-
-    def _judge(self, result: Result, seconds: float, condition: str | None) -> None:
-        evidence = self._state.evidence
-        evidence.loose.weigh(self._sensor, seconds, condition, result.muffled)
-        if result.muffled or evidence.loose.active:
-            return
-        weight, drift = _weight(result), result.drift or 0
-        self._remember(result, seconds, doubted=bool(weight) or drift > 1)
-        # A sensor in doubt cannot show health. It slows damage down, so that its own alarm comes
-        # first if it is loose, but never discards any: that would let muffled pauses hide a fault.
-        if evidence.loose.is_rising:
-            seconds /= _PATIENCE
-        trusted = not evidence.sensor_has_failed
-        for test, rule, its_weight in (
-            (evidence.sustained, self._sustained, weight or drift > _ALARM_DRIFT),
-            (evidence.drift, self._drift, weight or drift > 1),
-            (evidence.recurring, self._recurring, weight),
-        ):
-            if its_weight or trusted or not test.active:
-                test.weigh(rule, seconds, condition, its_weight)
-
-    def _remember(self, result: Result, seconds: float, *, doubted: bool) -> None:
-        """Keep what an alarm would say: what changed, and whether it came in a step."""
-        state = self._state
-        if doubted:
-            _, label = state_of(Seen.JUDGED, result)
-            added_rms, unlearned = result.added_rms or 0.0, result.unlearned_speed
-            state.symptoms.append(
-                Symptom(label, result.bands, added_rms, result.condition, unlearned)
-            )
-            del state.symptoms[:-_SYMPTOMS]
-        if result.novelty is None:
-            return
-        state.stepped_s = max(state.stepped_s - seconds, 0.0)
-        severity = _ALARM_DRIFT * result.novelty
-        if result.drift is not None and result.novelty < PLAIN_NOVELTY:
-            severity = result.drift
-        latest = state.severities.setdefault(result.condition or "", [])
-        latest.append((int(state.clock_s), round(severity, 2)))
-        del latest[:-_SEVERITIES]
-        if len(latest) == _SEVERITIES and not doubted:
-            state.seen_healthy = True
-        elif len(latest) == _SEVERITIES:
-            times, values = zip(*latest, strict=True)
-            quick = times[-1] - times[3] <= _STEP_WITHIN_S
-            if quick and median(values[-3:]) - max(values[:4]) > _STEP:
-                state.stepped_s = _STEP_LASTS_S
+    # Timers and the state that is shown.
 
     def _lapse(self) -> Cause | None:
         state, settings = self._state, self._settings
@@ -462,7 +453,7 @@ class AlarmMachine:
             return "standstill"
         return None
 
-    def _vote(self, vote: tuple[State, str | None], seconds: float) -> None:
+    def _show(self, vote: tuple[State, str | None], seconds: float) -> None:
         """Faults of different classes vote together, so that they cannot lose by splitting."""
         self._votes[vote] += 1
         self._voted_s += seconds
@@ -487,9 +478,12 @@ class AlarmMachine:
             self._raise_gearbox("warning", "drift")
         elif evidence.recurring.active:
             self._raise_gearbox("warning", "recurring")
+        elif evidence.worn.active:
+            self._raise_gearbox("warning", "worn")
         elif "gearbox" in state.standing:
             self._clear(state.standing["gearbox"], "the vibration is healthy again")
 
+        self._hold_changed()
         self._hold("sensor", self._sensor_fault())
         self._hold("not-monitored", self._lack_of_watch())
         self._hold("test", ("alarm", "test", None) if state.test_s else None)
@@ -522,34 +516,47 @@ class AlarmMachine:
     def _hold(self, kind: AlarmKind, wanted: tuple[Level, Cause, str | None] | None) -> None:
         before = self._state.standing.get(kind)
         if wanted and not (before and (before.level, before.cause) == wanted[:2]):
-            self._raise(kind, *wanted[:2], wording.trouble(*wanted))
+            self._raise(kind, *wanted[:2], wording.trouble(self._joint, *wanted))
         elif before and not wanted:
             self._clear(before, wording.cured(kind, before.cause))
 
+    def _hold_changed(self) -> None:
+        state, evidence = self._state, self._state.evidence
+        before, change = state.standing.get("changed"), state.course.change
+        if evidence.changed.active and not before:
+            cause: Cause = "unlearned-speed" if change.unlearned_speed else "different"
+            fields = {"bands": change.bands, "condition": change.condition}
+            self._raise("changed", "warning", cause, wording.changed(self._joint, cause), **fields)
+            state.changes, state.acceptable = state.changes + 1, True
+        elif before and not evidence.changed.active:
+            self._clear(before, wording.DAMAGE_NOW if evidence.shows_damage else wording.AS_LEARNED)
+        if evidence.shows_damage:
+            state.acceptable = state.accepting = False
+        elif evidence.unrecognised.active and not state.acceptable:
+            state.changes, state.acceptable = state.changes + 1, True
+
     def _raise_gearbox(self, level: Level, cause: Cause) -> None:
         state, before = self._state, self._state.standing.get("gearbox")
-        if before and before.level == level:
-            # Damage must not hide behind the alarm for a wrong speed, once that is corrected.
-            wrong_speed = (each.unlearned_speed for each in state.symptoms)
-            if before.cause != "unlearned-speed" or any(wrong_speed):
-                return
-        labels = Counter(each.label for each in state.symptoms).most_common(1)
-        symptom = self.symptom
-        eased = before if before and (before.level, level) == ("alarm", "warning") else None
-        onset: Literal["sudden", "gradual"] | None
-        onset = "sudden" if state.stepped_s else "gradual" if state.seen_healthy else None
+        # New damage must not hide behind a warning of wear that was there from the start.
+        if before and before.level == level and (before.cause == "worn") == (cause == "worn"):
+            return
+        symptom = Symptom() if cause == "worn" else state.course.symptom
+        milder = cause == "worn" or (before and (before.level, level) == ("alarm", "warning"))
+        eased = before if milder else None
         alarm = Alarm(
             joint=self._joint,
             kind="gearbox",
             active=True,
             incident=before.incident if before else 0,
             level=level,
-            cause="unlearned-speed" if symptom.unlearned_speed else cause,
-            onset=eased.onset if eased else onset,
+            cause="impacts" if cause == "drift" and symptom.impacts_hz else cause,
+            onset=eased.onset if eased else None if cause == "worn" else state.course.onset,
             acknowledged=bool(eased and eased.acknowledged),
-            label=labels[0][0] if labels else None,
+            label=symptom.label,
             bands=symptom.bands,
             condition=symptom.condition,
+            excess_db=symptom.excess_db,
+            impacts_hz=symptom.impacts_hz,
             message="",
         )
         self._announce(alarm, message=wording.gearbox(alarm))
@@ -582,14 +589,3 @@ class AlarmMachine:
         else:
             self._state.standing.pop(alarm.kind, None)
         self._news.append(alarm)
-
-
-def _weight(result: Result) -> float:
-    """Damage adds vibration, whereas a window that is caught stopping or starting lacks some."""
-    if result.verdict == "healthy":
-        return 0.0
-    if result.verdict == "fault" and (result.type_confidence or 0) >= _PLAIN_CONFIDENCE:
-        return _HEAVY
-    if (result.level_db or 0) < _QUIETER_DB:
-        return _LIGHT
-    return _HEAVY if (result.novelty or 0) >= PLAIN_NOVELTY else 1.0

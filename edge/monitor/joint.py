@@ -1,6 +1,5 @@
 """One joint, from its blocks to its events: cut, judged or learned from, and told to its alarms."""
 
-import math
 from collections.abc import Iterable, Iterator
 from datetime import datetime
 from typing import NamedTuple
@@ -16,14 +15,16 @@ from gearsift.edge.dsp.quality import SENSOR_FAULTS, Quality, window_power
 from gearsift.edge.dsp.steadiness import Steadiness
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.diagnoser import Diagnoser
-from gearsift.edge.model.novelty.drift import Drift
+from gearsift.edge.model.grading.pools import Pools
+from gearsift.edge.model.grading.votes import Vote
 from gearsift.edge.monitor.alarms import AlarmMachine, Seen, state_of
+from gearsift.edge.monitor.coarse import CoarseWatch
 from gearsift.edge.monitor.intake import DelayLine, Intake
-from gearsift.edge.monitor.learning import Learning
+from gearsift.edge.monitor.learning import Learning, NewWay
+from gearsift.edge.monitor.parts import PartWatch
 from gearsift.edge.monitor.settings import AlarmSettings, JointConfig
 from gearsift.edge.monitor.state import Checkpoint, JointState, SaveSchedule
 from gearsift.edge.monitor.statistics import Statistics
-from gearsift.edge.monitor.suspects import suspect_parts
 
 _BEFORE_S, _AFTER_S = 2.0, 1.0  # of the waveform around an alarm
 _CHECKPOINT_S = 600.0
@@ -64,7 +65,8 @@ class Joint:
         self.diagnoser: Diagnoser | None = None
         self.learning: Learning | None = None
         self.is_learning = False  # even before the first samples show what `learning` must take
-        self.drift = Drift()
+        self.coarse: CoarseWatch | None = None  # while it learns
+        self.new_way: NewWay | None = None  # since its latest `changed` notice
         self.loudest_rms = 0.0  # while it learned its baseline, if that is known
         self.others_run = False  # most of the robot's other joints do
         self.origin_s = 0.0  # where the source's own time line starts, for the windows' results
@@ -75,7 +77,9 @@ class Joint:
         self._signal_s: float | None = None  # how far its time has come, on the blocks' clock
         self._reports = 0
         self._shown: tuple[str, str | None] = ("starting", None)
-        self._steady: tuple[float, float] | None = None  # the latest judged speed, and until when
+        self._pools: Pools | None = None
+        machine = config.machine
+        self._parts = PartWatch(machine, self.alarms, self.intake, track) if machine else None
         self._results: list[Result] = []
         self._raised: list[tuple[int, float]] = []  # events whose waveform is not yet complete
         self._waveforms: list[Waveform] = []
@@ -92,9 +96,9 @@ class Joint:
 
     def judge_by(self, diagnoser: Diagnoser | None, *, learning: bool = False) -> None:
         before, self.diagnoser, self.is_learning = self.bundle_id, diagnoser, learning
-        self.learning = self.learning if learning else None
-        if self.bundle_id != before:
-            self.drift = Drift()
+        self.learning, self.coarse = (self.learning, self.coarse) if learning else (None, None)
+        if self.bundle_id != before or not self._pools:
+            self._pools = diagnoser.pools() if diagnoser else None
             self.statistics.latest.clear()
         if diagnoser and self.bundle_id != self.state.judged_by:
             if self.state.judged_by:
@@ -129,6 +133,7 @@ class Joint:
         self.keep_waveforms(at_once=True)
         if signal := self.signal:
             self._examine(self.intake.flush(signal), signal)
+        self._count(self._pools.flush() if self._pools else [])
         self._checkpoint_due = True
 
     def keep_waveforms(self, *, at_once: bool) -> None:
@@ -171,10 +176,12 @@ class Joint:
         return JointStatus(
             joint=self.name,
             state=shown,
+            grade=self.alarms.grade,
             label=label,
             labels=self.diagnoser.labels if self.diagnoser else (),
             gearbox_alarm="gearbox" in standing and standing["gearbox"].level == "alarm",
             gearbox_warning="gearbox" in standing,
+            changed_notice="changed" in standing,
             sensor_alarm="sensor" in standing,
             not_monitored_alarm="not-monitored" in standing,
             test_alarm="test" in standing,
@@ -198,12 +205,8 @@ class Joint:
         )
 
     def _take_alarms(self, ids: Iterator[int], now: Now) -> list[Alarm]:
-        machine, steady = self.config.machine, self._steady
-        if machine and steady and "gearbox" in self.alarms.raised:
-            start_s = self.track.steady_since(steady[1]) if self.track else -math.inf
-            self.alarms.attribute(
-                findings=suspect_parts(self.intake, machine, steady[0], start_s, steady[1])
-            )
+        if self._parts and "gearbox" in self.alarms.raised:
+            self._parts.name_part(self.coarse.pools if self.coarse else self._pools)
         kinds = self.alarms.raised & {"gearbox", "sensor"}
         alarms = self.alarms.take(ids, now.utc, self.bundle_id)
         for kind in kinds:
@@ -249,7 +252,12 @@ class Joint:
     def _learn(self, learning: Learning, windows: Windows, seconds: float) -> None:
         dead = window_power(windows.samples) < _dead_power(self.state.idle_rms)
         for run, is_dead in windows.runs(dead.tolist()):
-            for quality in run.qualities(0) if is_dead else learning.add(run):
+            was_damaged = self.state.is_damaged
+            self._count(self.coarse(run) if self.coarse and not is_dead else [])
+            if self.state.is_damaged and not was_damaged:
+                learning.roll_back()
+            wanted, runs = [not self.state.is_damaged] * len(run.start_s), []
+            for quality in run.qualities(0) if is_dead else learning.add(run, wanted):
                 if quality in _UNUSABLE:
                     seen = _UNUSABLE[quality]
                 elif quality is Quality.IDLE or (is_dead and self.track):
@@ -259,17 +267,33 @@ class Joint:
                 else:  # learning that cannot end must not pass for watching
                     seen = Seen.UNSTEADY if learning.overdue else Seen.LEARNED
                 self._observe(seen, seconds, steady=bool(self.track))
+                runs.append(seen in (Seen.LEARNED, Seen.UNSTEADY))
+            if self._parts:
+                self._parts.follow(run, runs, seconds)
+                self._parts.look(self.coarse.pools if self.coarse else None, learning=True)
 
     def _judge(self, diagnoser: Diagnoser, windows: Windows, seconds: float) -> None:
-        results = diagnoser.diagnose_windows(windows, self.name, self.drift)
+        results, signatures = diagnoser.examine(windows, self.name)
         self._results += results
+        voting, unlearned = [], []
         for result, power in zip(results, window_power(windows.samples).tolist(), strict=True):
             if (seen := self._seen(diagnoser, result, power)) is Seen.JUDGED:
                 self.statistics.add_judged(result, power)
             found_steady = diagnoser.steady_only and power < diagnoser.burst_rms**2
-            self._observe(seen, seconds, result, steady=bool(self.track) or found_steady)
-        if windows.rpm is not None:
-            self._steady = float(windows.rpm[-1]), windows.start_s[-1] + seconds
+            steady = bool(self.track) or found_steady
+            voting.append(self._observe(seen, seconds, result, steady=steady))
+            unlearned.append(seen in (Seen.UNSTEADY, Seen.UNRECOGNISED))
+        assert self._pools
+        self._count(votes := self._pools.add(windows, results, signatures, voting))
+        if self.new_way and self.alarms.is_gathering and not any(v.is_damage for v in votes):
+            self.new_way.add(windows, np.logical_or(voting, unlearned).tolist())
+        if self._parts:
+            self._parts.follow(windows, voting, seconds)
+            self._parts.look(self._pools, learning=False)
+
+    def _count(self, votes: list[Vote]) -> None:
+        for vote in votes:
+            self.alarms.count(vote, one_speed=bool(self.config.rpm))
 
     def _seen(self, diagnoser: Diagnoser, result: Result, power: float) -> Seen:
         """What a verdict means for this joint, given what else is known of its motion."""
@@ -290,11 +314,12 @@ class Joint:
 
     def _observe(
         self, seen: Seen, seconds: float, result: Result | None = None, *, steady: bool = False
-    ) -> None:
+    ) -> bool:
         state, label = state_of(seen, result)
         learning = self.is_learning and state != "sensor-fault"
         self.statistics.add("learning" if learning else state, label, seconds)
-        self.alarms.observe(seen, seconds, result, steady=steady, one_speed=bool(self.config.rpm))
+        one_speed = bool(self.config.rpm)
+        return self.alarms.observe(seen, seconds, result, steady=steady, one_speed=one_speed)
 
 
 def _dead_power(idle_rms: float) -> float:

@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from gearsift.edge.model.grading.votes import Symptom
 from gearsift.edge.monitor.joint import Joint
-from gearsift.edge.monitor.suspects import transmitting_joint
+from gearsift.edge.monitor.suspects import still_shows, transmitting_joint
 
 
 def most_others_run(joint: Joint, robot: Sequence[Joint]) -> bool:
@@ -16,14 +17,21 @@ def most_others_run(joint: Joint, robot: Sequence[Joint]) -> bool:
 
 def review_transmission(robot: Sequence[Joint]) -> None:
     """After any change to an alarm, as one joint's fault may explain another's."""
-    alarmed = [
-        joint for joint in robot if "gearbox" in joint.state.alarms.standing and joint.signal
-    ]
-    symptoms = {joint.name: joint.alarms.symptom for joint in alarmed}
-    for joint in (each for each in alarmed if symptoms[each.name].added_rms):
-        others = {
-            other.name: symptoms[other.name]
-            for other in alarmed
-            if other.signal and joint.signal and other.signal.unit == joint.signal.unit
-        }
-        joint.alarms.attribute(transmitted_from=transmitting_joint(symptoms[joint.name], others))
+    sources = {joint: found for joint in robot if joint.signal and (found := _symptoms(joint))}
+    for joint, (own, *_) in sources.items():
+        if "gearbox" in joint.state.alarms.standing and own.added_rms:
+            others = {
+                other.name: symptoms
+                for other, symptoms in sources.items()
+                if other.signal and joint.signal and other.signal.unit == joint.signal.unit
+            }
+            joint.alarms.attribute(transmitted_from=transmitting_joint(own, others))
+
+
+def _symptoms(joint: Joint) -> list[Symptom]:
+    """Its alarm's, and then the latest. Relearning ends an alarm, but may not have cured it."""
+    course = joint.state.alarms.course
+    if joint.state.is_damaged:
+        return [course.symptom, *course.symptoms]
+    former = course.before_relearning if joint.is_learning else None
+    return [former] if former and still_shows(joint.intake, former) else []

@@ -8,14 +8,12 @@ import msgspec
 
 from gearsift.edge.core.settings import Seconds, Settings
 from gearsift.edge.machine.drivetrain import Machine
+from gearsift.edge.model.grading.tally import TallySettings
 
 DAY_S = 86_400
 
 
-class AlarmSettings(Settings, frozen=True, kw_only=True):
-    raise_after_s: Seconds = 3.0
-    clear_after_s: Seconds = 30.0
-    tolerated_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.2
+class AlarmSettings(TallySettings, frozen=True, kw_only=True):
     sensor_after_s: Seconds = 2.0
     not_monitored_after_s: Seconds | None = None
     standstill_after_s: Seconds | None = None

@@ -7,37 +7,19 @@ from typing import Literal
 import msgspec
 
 from gearsift.edge.core.events import Alarm, AlarmKind, Cause
-from gearsift.edge.core.results import Bands
-from gearsift.edge.monitor.cusum import Cusum
+from gearsift.edge.model.grading.cusum import Cusum
+from gearsift.edge.model.grading.stillness import Stillness
+from gearsift.edge.model.grading.tally import Tally
+from gearsift.edge.monitor.course import Course
 
 VERSION = 2
 TEST_S = 60.0  # for which a test alarm stands
 
 
-class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
-    """What looked wrong in one window."""
-
-    label: str | None = None  # of a fault that a classifier recognised
-    bands: Bands = ()
-    added_rms: float = 0.0
-    condition: str | None = None
-    unlearned_speed: bool = False
-
-    def shows_in(self, other: "Symptom") -> bool:
-        """Whether the band that has risen most tellingly here has risen there too."""
-        mine = next((band for band in self.bands if band.change_db > 0), None)
-        return mine is not None and any(
-            mine.low_hz < theirs.high_hz and theirs.low_hz < mine.high_hz and theirs.change_db > 0
-            for theirs in other.bands
-        )
-
-
-class Evidence(msgspec.Struct):
+class Evidence(Tally):
     """A test for each thing that can be wrong."""
 
-    sustained: Cusum = msgspec.field(default_factory=Cusum)  # bad windows, or a large drift
-    drift: Cusum = msgspec.field(default_factory=Cusum)  # bad windows, or any drift
-    recurring: Cusum = msgspec.field(default_factory=Cusum)  # a few bad windows, again and again
+    worn: Cusum = msgspec.field(default_factory=Cusum)  # a bearing's impacts, new or not
     no_signal: Cusum = msgspec.field(default_factory=Cusum)  # none, or none that is real
     no_vibration: Cusum = msgspec.field(default_factory=Cusum)  # although the joint moves
     loose: Cusum = msgspec.field(default_factory=Cusum)
@@ -59,10 +41,10 @@ class AlarmState(msgspec.Struct, kw_only=True):
     history_lost: bool = False
     lapse: Cause | None = None  # why it has gone unwatched for too long
 
-    symptoms: list[Symptom] = []  # the latest
-    severities: dict[str, list[tuple[int, float]]] = {}  # by condition: the latest, with `clock_s`
-    stepped_s: float = 0.0  # of judged signal, for which the latest step in severity still counts
-    seen_healthy: bool = False
+    course: Course = msgspec.field(default_factory=Course)
+    changes: int = 0  # of its work that were noticed; numbers what is gathered for `accept`
+    acceptable: bool = False  # the latest of those has not been added to the baseline
+    accepting: bool = False  # and a person has asked for that
 
     clock_s: float = 0.0
     judged: bool = False  # the latest window that was watched was judged, not learned from
@@ -70,9 +52,7 @@ class AlarmState(msgspec.Struct, kw_only=True):
     unwatched_running_s: float = 0.0  # the same, less standstill
     unheard_s: float = 0.0  # since the controller's latest report, less standstill
     listened_s: float = 0.0  # since that report, or the latest gap in the signal
-    still_s: float | None = None  # for how long it has stood; None while it runs
-    stirring_s: float = 0.0  # of signal since the latest window of standstill
-    stirring_db: float | None = None  # the level of the latest such window
+    stillness: Stillness = msgspec.field(default_factory=Stillness)
 
     shelved_until: datetime | None = None
     shelved_s: float = 0.0  # that remain
@@ -84,6 +64,7 @@ class OwnBaseline(msgspec.Struct):
 
     round: int  # from 0; names its file
     learned: bool = False
+    watched: bool = False  # coarsely, by what it had learned so far
     loudest_rms: float = 0.0  # that its work made while it learned, bangs and all
 
 
@@ -119,8 +100,7 @@ class JointState(msgspec.Struct, kw_only=True):
 
     @property
     def is_damaged(self) -> bool:
-        evidence = self.alarms.evidence
-        return evidence.sustained.active or evidence.drift.active or evidence.recurring.active
+        return self.alarms.evidence.shows_damage
 
 
 @dataclass(frozen=True)

@@ -1,10 +1,11 @@
-"""What an alarm says: what changed, and what to check. Nothing reads these words back."""
+"""What an alarm says: the joint, the part, how bad, and what to do. Nothing reads these back."""
 
-from gearsift.edge.analysis.wording import impacts
+from gearsift.edge.analysis.wording import named
 from gearsift.edge.core.events import Alarm, AlarmKind, Cause, Level
-from gearsift.edge.core.results import describe_bands
 
-TEST = "this is a test: there is nothing to check"
+ACCEPTED = "this way of working is accepted as sound, and is added to the baseline"
+AS_LEARNED = "the joint runs as its baseline has learned"
+DAMAGE_NOW = "this notice gives way to a gearbox alarm, as there are signs of damage now"
 RELEARNING = "the joint is learning a new baseline"
 HISTORY_RESTORED = "the history was damaged or lost; this joint's alarms have been restored"
 SUSPECT_SIGNAL = "the signal is flat, stuck, repeating or too faint"
@@ -24,11 +25,11 @@ _TROUBLES: dict[Cause, tuple[str, str]] = {
     "bundle": ("{}", "replace the file, and reload the service"),
     "controller-silent": ("the controller has sent nothing for {}", "check its program and link"),
     "unrecognised": (
-        "it runs, but like nothing that it learned",
-        "inspect the joint and its sensor, and relearn if its program has changed",
+        "it runs like nothing that it learned",
+        "check it and its sensor, or accept its new program",
     ),
     "unjudged": (
-        "it has not run steadily in a known condition for {}",
+        "no steady running in a known condition for {}",
         "run its test move, and check its sensor",
     ),
     "standstill": ("it has not been seen to run for {}", "if it did run, check its sensor"),
@@ -43,38 +44,52 @@ _CURES: dict[AlarmKind, str] = {
     "not-monitored": "the gearbox is being watched again",
     "test": "the test is over",
 }
-_ONSETS = {
-    "sudden": "It came suddenly: look for a collision, a loose part or a changed tool or program",
-    "gradual": "It grew gradually, as wear does: check the grease for metal, and the backlash",
+# By part, or by a classifier's type of fault: what a warning calls for, and what an alarm does.
+_BEARING = "Grease the bearing, and plan to replace it", "Stop soon, and replace the bearing"
+_TEETH = (
+    "Plan to inspect its teeth, and check the grease for metal",
+    "Stop soon, inspect its teeth, and change the grease",
+)
+_REDUCER = (
+    "Check backlash and grease, and order a spare reducer",
+    "Stop soon, and plan to replace the reducer",
+)
+_ADVICE = {
+    **dict.fromkeys(("inner", "outer", "ball", "cage", "bearing"), _BEARING),
+    **dict.fromkeys(("driver", "driven", "sun", "planet", "ring", "chipped", "tooth"), _TEETH),
+    **dict.fromkeys(("crank", "pin", "flexspline", "circular_spline"), _REDUCER),
 }
+_UNKNOWN_PART = (
+    "Plan an inspection: check the grease for metal, and the backlash",
+    "Stop soon, and check the grease for metal, and the backlash",
+)
+_SUDDEN = (
+    "Look for a collision or a loose part at the next stop",
+    "Stop soon, and look for a collision or a loose part",
+)
+_HOW_BAD: dict[Cause | None, str] = {"recurring": "damage shows in bursts", "worn": "already worn"}
 
 
 def gearbox(alarm: Alarm) -> str:
-    change = ""
-    if alarm.bands:
-        where = f", in {alarm.condition}" if alarm.condition else ""
-        change = f" ({describe_bands(alarm.bands)}{where})"
-    advice = "plan an inspection" if alarm.level == "warning" else "inspect the joint"
-    if alarm.cause == "recurring":
-        what = f"matches the fault '{alarm.label}'" if alarm.label else "looks wrong"
-        message = f"the vibration {what} in short bursts that keep coming{change}: {advice}"
-    elif alarm.label:
-        message = f"the vibration keeps matching the fault '{alarm.label}'{change}: {advice}"
-    elif alarm.cause == "unlearned-speed":
-        message = "the joint runs at a speed that its baseline lacks: check `rpm`, or learn it too"
-    elif alarm.level == "warning":
-        message = f"the vibration is leaving its healthy baseline{change}: {advice}"
-    elif change:
-        message = f"the vibration has left its healthy baseline{change}: {advice}"
-    else:
-        message = f"the vibration is over range, or unlike anything learned: {advice}"
-    if alarm.onset and alarm.cause in ("sustained", "drift"):
-        message += f". {_ONSETS[alarm.onset]}"
-    if alarm.findings:
-        message += f"; {impacts(alarm.findings)}"
+    severe, kind = alarm.level == "alarm", alarm.part or (alarm.label or "").partition("/")[0]
+    part = f"fault '{alarm.label}'" if alarm.label else "gearbox"
+    if alarm.component and alarm.part:
+        part = named(alarm.component, alarm.part)
+    how_bad = "severe damage" if severe else _HOW_BAD.get(alarm.cause, "early damage")
+    advice = _ADVICE.get(kind.lower(), _SUDDEN if alarm.onset == "sudden" else _UNKNOWN_PART)[
+        severe
+    ]
     if alarm.transmitted_from:
-        return f"possibly transmitted from {alarm.transmitted_from}, so check that first: {message}"
-    return message
+        advice = f"Check {alarm.transmitted_from} first, as it may come from there"
+    return f"{alarm.joint}, {part}: {how_bad}. {advice}."
+
+
+def changed(joint: str, cause: Cause) -> str:
+    if cause == "unlearned-speed":
+        how, check = "far from its learned speeds", "If `rpm` is right"
+    else:
+        how, check = "unlike its baseline", "If its work has changed"
+    return f"{joint} runs {how}, with no sign of damage. {check}, run 'gearsift alarm accept'."
 
 
 def storable(text: str) -> str:
@@ -86,14 +101,14 @@ def problem(cause: Cause, detail: str | None) -> str:
     return _TROUBLES[cause][0].format(detail)
 
 
-def trouble(level: Level, cause: Cause, detail: str | None) -> str:
-    """The message of a sensor or not-monitored alarm."""
+def trouble(joint: str, level: Level, cause: Cause, detail: str | None) -> str:
+    """The message of a sensor, not-monitored or test alarm."""
     if cause == "test":
-        return TEST
-    lead = "the gearbox is not being watched: "
+        return f"{joint}: this is a test. There is nothing to check."
+    lead, advice = " is not being watched" * (cause != "history-lost"), _TROUBLES[cause][1]
     if level == "warning":
-        lead = "the old bundle serves only until the next restart: "
-    return f"{lead * (cause != 'history-lost')}{problem(cause, detail)}; {_TROUBLES[cause][1]}"
+        lead = "'s old bundle serves only until the next restart"
+    return f"{joint}{lead}: {problem(cause, detail)}. {advice[0].upper()}{advice[1:]}."
 
 
 def cured(kind: AlarmKind, cause: Cause | None) -> str:

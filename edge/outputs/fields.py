@@ -10,6 +10,7 @@ from operator import attrgetter
 from typing import Any, NamedTuple, get_args
 
 from gearsift.edge.core.events import JointStatus, State, Status
+from gearsift.edge.core.results import Grade
 
 STATES: tuple[State, ...] = tuple(one for literal in get_args(State) for one in get_args(literal))
 UNKNOWN = 0xFFFF  # in a register
@@ -91,6 +92,13 @@ FIELDS = (
         prompt=True,
     ),
     StatusField(
+        "grade",
+        Metric(
+            "grade", "1 for the joint's grade", label="grade", choices=lambda _: get_args(Grade)
+        ),
+        prompt=True,
+    ),
+    StatusField(
         "label",
         Metric(
             "fault",
@@ -104,6 +112,12 @@ FIELDS = (
     StatusField("labels"),
     _flag("gearbox_alarm", "the gearbox alarm is active", 1, total=4),
     _flag("gearbox_warning", "the gearbox has a warning or an alarm", 10, total=7),
+    StatusField(
+        "changed_notice",
+        Metric("changed_notice", "1 while it runs unlike its baseline, with no sign of damage"),
+        total=13,
+        prompt=True,
+    ),
     _flag("sensor_alarm", "the sensor alarm is active", 2, total=5),
     _flag("not_monitored_alarm", "it has gone unjudged too long", 11, total=8),
     _flag("test_alarm", "a test alarm is active", 12, total=9),

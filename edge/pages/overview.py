@@ -26,6 +26,7 @@ _DONE = {
     "acknowledge": "acknowledged",
     "shelve": "shelved",
     "unshelve": "unshelved",
+    "accept": "accepted",
     "relearn": "set to relearn",
     "test": "tested",
 }
@@ -103,12 +104,16 @@ def moment(time: datetime) -> str:
 
 def title(alarm: Alarm) -> str:
     """Such as "gearbox warning"."""
-    return f"{alarm.kind} {alarm.level}"
+    return "changed" if alarm.kind == "changed" else f"{alarm.kind} {alarm.level}"
 
 
 def wording(alarm: Alarm) -> str:
     """Its message, followed by whatever else a reader should know of it."""
     remarks = [
+        alarm.impacts_hz and f"new impacts at {alarm.impacts_hz:.0f} Hz",
+        describe_bands(alarm.bands) + (f", in {alarm.condition}" if alarm.condition else "")
+        if alarm.bands
+        else None,
         alarm.onset and f"{alarm.onset} onset",
         alarm.transmitted_from and f"possibly transmitted from {alarm.transmitted_from}",
         alarm.acknowledged and alarm.action != "acknowledge" and "acknowledged",

@@ -19,6 +19,7 @@ NEEDS: dict[str, Tone] = {  # the most urgent first
     "gearbox warning": "warning",
     "sensor alarm": "warning",
     "not monitored": "warning",
+    "changed": "main",
     "suspect": "warning",
     "shelved": "warning",
     "stopped": "warning",
@@ -122,7 +123,7 @@ def _rows(gateway: Gateway) -> Iterator[Ranked]:
 
 def _needs(status: Status | None, joint: JointStatus | None, alarms: list[Alarm]) -> Iterator[str]:
     for alarm in alarms:
-        by_kind = {"gearbox": title(alarm), "sensor": "sensor alarm"}
+        by_kind = {"gearbox": title(alarm), "changed": "changed", "sensor": "sensor alarm"}
         yield by_kind.get(alarm.kind, "not monitored")
     if status is None or joint is None:
         yield "not monitored"
@@ -130,6 +131,8 @@ def _needs(status: Status | None, joint: JointStatus | None, alarms: list[Alarm]
     yield _STATE_NEEDS.get(joint.state, "none")
     if joint.shelved_until:  # a status in format 1 does not say so in its state
         yield "shelved"
+    if joint.learned is not None:  # likewise
+        yield "learning"
     if not status.working:
         yield "stopped"
     if abs(datetime.now(UTC) - status.time) > _FRESH:

@@ -276,9 +276,12 @@ class MainLoop:
             if relearning:
                 watched.model.check_relearning()
                 self._pass_on(watched.joint, summarize=True)  # closes the old trend
-            done = watched.joint.alarms.obey(command, user, datetime.now(UTC))
+            now, learning = datetime.now(UTC), watched.joint.is_learning
+            done = watched.joint.alarms.obey(command, user, now, learning=learning)
             if relearning:
                 watched.model.relearn()
+            elif command.action == "accept":
+                watched.model.accept()
             self._pass_on(watched.joint)
         except Exception as error:  # a command must not end the watching
             outcome.set_exception(error)

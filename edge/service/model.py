@@ -3,37 +3,38 @@
 import logging
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor, wait
+from functools import partial
 from pathlib import Path
-from typing import TypeVar
-
-import msgspec
+from typing import TypeAlias, TypeVar
 
 from gearsift.edge.core.blocks import SignalInfo
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.core.signal import SignalSpec
-from gearsift.edge.model.bundle.archive import read_bundle, write_bundle
+from gearsift.edge.model.bundle.archive import AnyBundle, read_bundle, write_bundle
 from gearsift.edge.model.bundle.manifest import Manifest
 from gearsift.edge.model.diagnoser import Diagnoser
+from gearsift.edge.model.novelty.screening import Screened
+from gearsift.edge.monitor.coarse import CoarseWatch
 from gearsift.edge.monitor.intake import own_signal
 from gearsift.edge.monitor.joint import Joint
-from gearsift.edge.monitor.learning import Learning, Progress, signal_to_learn
-from gearsift.edge.monitor.state import OwnBaseline, SaveSchedule
+from gearsift.edge.monitor.learning import (
+    Freezer,
+    Gathering,
+    Learning,
+    NewWay,
+    Progress,
+    signal_to_learn,
+)
+from gearsift.edge.monitor.state import OwnBaseline
 from gearsift.edge.service.bundles import Loaded, load_tested
 from gearsift.edge.store.joint_folder import JointFolder, read_arrays, write_arrays
 
-_DRIFT_SAVED_S = 7200.0
+_FILE_CHANGED = "its bundle's file has changed: reload or restart the service"
 _DAMAGED = "its gearbox has an alarm, and learning would take that for health; give it a `bundle`"
 _Outcome = TypeVar("_Outcome")
+_Frozen: TypeAlias = tuple[Diagnoser, Screened | None]
 
 log = logging.getLogger(__name__)
-
-
-class _SavedDrift(msgspec.Struct, kw_only=True):
-    """Heads the running means, one for each condition."""
-
-    version: int = 1
-    bundle: str | None
-    conditions: list[str]
 
 
 class Background:
@@ -72,8 +73,8 @@ class JointModel:
         self.error: Exception | None = None  # why that, or the one that it learned, is unusable
         self.problem: str | None = None  # why what it learns is not being kept
         self._configured: Loaded | None = None  # the latest that was usable
-        self._freezing: tuple[OwnBaseline, Future[Diagnoser]] | None = None
-        self._drift_schedule = SaveSchedule(_DRIFT_SAVED_S)
+        self._freezing: tuple[OwnBaseline, Future[_Frozen]] | None = None
+        self._sketching: Future[CoarseWatch] | None = None
 
     @property
     def _given(self) -> Diagnoser | None:
@@ -93,7 +94,7 @@ class JointModel:
         first, before, self._configured = self._configured is None, self._key, loaded
         if before != self._key:
             self.save()
-            joint.learning = self._freezing = None
+            joint.learning = joint.coarse = self._freezing = self._sketching = None
         own = joint.state.baselines.get(self._key)
         if before != self._key or not (own and own.learned and joint.diagnoser):
             self._choose()
@@ -106,60 +107,65 @@ class JointModel:
 
     def relearn(self) -> None:
         self._begin_learning()
-        self._joint.learning = self._freezing = None
+        self._joint.learning = self._joint.coarse = self._freezing = self._sketching = None
         self._choose()
 
     def check_relearning(self) -> None:
         if self._configured is None:
             raise InputError(f"its bundle must be mended first: {self.error}")
 
-    def signal_for(self, source: SignalInfo) -> SignalSpec | None:
-        """Learning begins here, as only the first samples show what there is to learn."""
+    def accept(self) -> None:
+        """A joint that is learning has been told that its present work is sound."""
         joint = self._joint
+        if joint.learning:
+            joint.coarse = self._sketching = None
+            joint.learning.postpone_coarse()
+
+    def signal_for(self, source: SignalInfo) -> SignalSpec | None:
+        """Gathering begins here, as only the first samples show what there is to learn."""
+        joint, alarms = self._joint, self._joint.state.alarms
         if joint.is_learning and not joint.learning:
             given = self._given
             signal = given.signal if given else signal_to_learn(own_signal(joint.config, source))
             joint.learning = Learning(
                 joint.state.baselines[self._key].round, signal, self._needed_s
             )
-            try:
-                saved = read_arrays(self._folder.progress, Progress)
-                if saved and saved[0].round == joint.learning.round:
-                    joint.learning.resume(*saved)
-            except (InputError, TypeError, ValueError) as error:
-                self._tell(f"learns afresh, as {error}")
+            self._resume(joint.learning, self._folder.progress)
+        if not (alarms.acceptable and joint.diagnoser):
+            joint.new_way = None
+        elif not joint.new_way or joint.new_way.round != alarms.changes:
+            joint.new_way = NewWay(alarms.changes, joint.diagnoser.signal, self._needed_s)
+            self._resume(joint.new_way, self._folder.new_way)
         return joint.signal
 
     def advance(self, seconds: float) -> None:
-        """Count time in which the sensor worked."""
-        joint = self._joint
-        if joint.learning and joint.learning.advance(seconds):
-            self.save()
-            if joint.learning.overdue and not self._freezing:
-                self._freezing = joint.state.baselines[self._key], self._freeze(joint.learning)
-        elif joint.drift.means and self._drift_schedule.is_due_after(seconds):
-            self.save()
+        """Count time in which the sensor worked, and take up what the background has finished."""
+        joint, learning, new_way = self._joint, self._joint.learning, self._joint.new_way
+        if learning:
+            own = joint.state.baselines[self._key]
+            if learning.advance(seconds):
+                self.save()
+                if learning.overdue and not self._freezing:
+                    self._freeze(own, learning.freezer(), self._configured_model)
+            self._watch_coarsely(own, learning)
+        elif new_way and joint.diagnoser:
+            if new_way.save_due:
+                self.save()
+            if joint.state.alarms.accepting and new_way.overdue and not self._freezing:
+                new_way.ask_for_more()  # should this fail
+                own = OwnBaseline(self._next_round(), loudest_rms=joint.loudest_rms)
+                self._freeze(own, new_way.freezer(joint.diagnoser.sound), self._model_in_use())
         if self._freezing and self._freezing[1].done():
-            (own, frozen), self._freezing = self._freezing, None
-            if error := frozen.exception():
-                log.warning("joint %s goes on learning: %s", joint.name, error)
-                self.problem = f"it goes on learning: {error}"
-            else:
-                own.learned, self.problem = True, None
-                if joint.learning:
-                    joint.loudest_rms = own.loudest_rms = joint.learning.learner.loudest_rms
-                joint.judge_by(frozen.result())
-                self._background.submit(self._folder.progress.unlink)
+            self._take_frozen(*self._freezing)
 
     def save(self) -> None:
         """A full disk costs the memory of a restart, and must not stop the monitor."""
-        joint, means = self._joint, self._joint.drift.means
-        header: msgspec.Struct
+        joint = self._joint
         if joint.learning:
             path, (header, arrays) = self._folder.progress, joint.learning.snapshot()
-        elif means:
-            header = _SavedDrift(bundle=joint.bundle_id, conditions=list(means))
-            path, arrays = self._folder.drift, [each.astype("f4") for each in means.values()]
+        elif joint.new_way:
+            path, (header, arrays) = self._folder.new_way, joint.new_way.snapshot()
+            joint.new_way.save_due = False
         else:
             return
 
@@ -176,6 +182,48 @@ class JointModel:
 
         self._background.submit(write)
 
+    def _resume(self, gathering: Gathering, path: Path) -> None:
+        try:
+            saved = read_arrays(path, Progress)
+            if saved and saved[0].round == gathering.round:
+                gathering.resume(*saved)
+        except (InputError, TypeError, ValueError) as error:
+            self._tell(f"learns afresh, as {error}")
+
+    def _watch_coarsely(self, own: OwnBaseline, learning: Learning) -> None:
+        """Under an alarm it keeps the baseline that raised it. Too little data is no failure."""
+        joint = self._joint
+        wanted = not (self._sketching or (joint.coarse and joint.state.is_damaged))
+        if wanted and (fitter := learning.coarse_fitter()):
+            self._sketching = self._background.submit(fitter)
+        if self._sketching and self._sketching.done():
+            sketch, self._sketching = self._sketching, None
+            if not (error := sketch.exception()):
+                joint.coarse, own.watched = sketch.result(), True
+            elif not isinstance(error, InputError):
+                log.error("joint %s has no coarse baseline", joint.name, exc_info=error)
+
+    def _take_frozen(self, own: OwnBaseline, frozen: Future[_Frozen]) -> None:
+        joint, self._freezing = self._joint, None
+        if error := frozen.exception():
+            log.warning("joint %s goes on learning: %s", joint.name, error)
+            self.problem = f"it goes on learning: {error}"
+            return
+        if not (joint.learning or joint.state.alarms.accepting):  # damage has shown meanwhile
+            return
+        diagnoser, unsound = frozen.result()
+        own.learned, self.problem, joint.state.baselines[self._key] = True, None, own
+        if joint.learning:
+            joint.loudest_rms = own.loudest_rms = joint.learning.learner.loudest_rms
+        gathered = self._folder.progress if joint.learning else self._folder.new_way
+        joint.judge_by(diagnoser)
+        self._background.submit(partial(gathered.unlink, missing_ok=True))
+        if unsound:
+            self._tell(
+                f"showed signs of damage in the last {unsound.share:.0%} of what it was learning, "
+                "so its baseline is of the time before"
+            )
+
     def _choose(self) -> None:
         joint, given = self._joint, self._given
         own, withheld = joint.state.baselines.get(self._key), None
@@ -183,14 +231,15 @@ class JointModel:
         # Its file may have been written just before the power failed.
         if own and (own.learned or self._folder.learned(own.round).is_file()):
             own.learned, loaded = True, load_tested(self._folder.learned(own.round))
-            self._judge_by(loaded.diagnoser)
+            joint.judge_by(loaded.diagnoser)
             damage = f"its baseline {loaded.path} is damaged or missing ({loaded.error})"
             self._fail(loaded.error, damage if loaded.error else None)
         else:
             if given and not own:
-                self._judge_by(given)
+                joint.judge_by(given)
             else:
-                withheld = _DAMAGED if joint.state.is_damaged else None if own else self._unclaimed
+                blind = joint.state.is_damaged and not (own and own.watched)
+                withheld = _DAMAGED if blind else None if own else self._unclaimed
                 if not (withheld or own):
                     self._begin_learning()
                     announce = self._tell if joint.state.judged_by else self._log
@@ -199,23 +248,14 @@ class JointModel:
             self._fail(None, None)
         joint.alarms.withhold_baseline(withheld)
 
-    def _judge_by(self, diagnoser: Diagnoser | None) -> None:
-        joint = self._joint
-        joint.judge_by(diagnoser)
-        try:
-            saved = None if joint.drift.means else read_arrays(self._folder.drift, _SavedDrift)
-        except InputError as error:  # it builds up again within a few windows
-            log.warning("%s", error)
-            return
-        if saved and saved[0].bundle == joint.bundle_id:
-            means = (each.astype(float) for each in saved[1])
-            joint.drift.means = dict(zip(saved[0].conditions, means, strict=False))
-
     def _begin_learning(self) -> None:
+        self._joint.state.baselines[self._key] = OwnBaseline(self._next_round())
+
+    def _next_round(self) -> int:
         """The files of earlier rounds stay."""
         state, latest = self._joint.state, self._folder.latest_round()
-        number = max(state.rounds, 0 if latest is None else latest + 1)
-        state.baselines[self._key], state.rounds = OwnBaseline(number), number + 1
+        state.rounds = max(state.rounds, 0 if latest is None else latest + 1) + 1
+        return state.rounds - 1
 
     def _fail(self, error: Exception | None, detail: str | None) -> None:
         joint = self._joint
@@ -232,18 +272,37 @@ class JointModel:
         self._log(news)
         self._joint.alarms.note(f"this joint {news}")
 
-    def _freeze(self, learning: Learning) -> Future[Diagnoser]:
-        freezer, name = learning.freezer(), self._joint.name
-        path, configured = self._folder.learned(learning.round), self._configured
+    def _configured_model(self) -> AnyBundle | None:
+        """The classifier that a new baseline joins, if there is one."""
+        path, given = self._configured.path if self._configured else None, self._given
+        model = read_bundle(path) if path else None
+        if model and given and model.manifest.signal != given.signal:
+            raise InputError(_FILE_CHANGED)
+        return model if model and isinstance(model.manifest, Manifest) else None
 
-        def freeze() -> Diagnoser:
-            model = read_bundle(configured.path) if configured and configured.path else None
-            if model and model.manifest.signal != learning.signal:
-                raise InputError("its bundle's file has changed: reload or restart the service")
-            bundle = freezer(model if model and isinstance(model.manifest, Manifest) else None)
+    def _model_in_use(self) -> Callable[[], AnyBundle]:
+        own, wanted = self._joint.state.baselines.get(self._key), self._joint.bundle_id
+        path = (
+            self._folder.learned(own.round) if own else self._configured and self._configured.path
+        )
+
+        def read() -> AnyBundle:
+            if not path or (model := read_bundle(path)).manifest.id != wanted:
+                raise InputError(_FILE_CHANGED)
+            return model
+
+        return read
+
+    def _freeze(
+        self, own: OwnBaseline, freezer: Freezer, model: Callable[[], AnyBundle | None]
+    ) -> None:
+        name, path = self._joint.name, self._folder.learned(own.round)
+
+        def freeze() -> _Frozen:
+            bundle, unsound = freezer(model())
             write_bundle(bundle, path)
             assert bundle.manifest.baseline
             log.info("joint %s has learned %s: %s", name, path, bundle.manifest.baseline.describe())
-            return Diagnoser.load(path)
+            return Diagnoser.load(path), unsound
 
-        return self._background.submit(freeze)
+        self._freezing = own, self._background.submit(freeze)

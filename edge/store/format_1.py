@@ -7,8 +7,9 @@ import msgspec
 from msgspec.structs import replace
 
 from gearsift.edge.core.events import Alarm, Cause
-from gearsift.edge.monitor.cusum import Cusum
-from gearsift.edge.monitor.state import TEST_S, AlarmState, JointState, OwnBaseline, Symptom
+from gearsift.edge.model.grading.cusum import Cusum
+from gearsift.edge.model.grading.votes import Symptom
+from gearsift.edge.monitor.state import TEST_S, AlarmState, JointState, OwnBaseline
 from gearsift.edge.store.joint_folder import JointFolder, read_json
 
 
@@ -60,7 +61,8 @@ def _restore(state: AlarmState, alarm: Alarm, shown_in: dict[str, list[str | Non
     evidence = state.evidence
     match alarm.kind:
         case "gearbox":
-            state.symptoms, evidence.drift = [Symptom(alarm.label, alarm.bands)], active("warning")
+            state.course.symptoms = [Symptom(alarm.label, alarm.bands)]
+            evidence.drift = active("warning")
             if alarm.level == "warning":
                 return "drift"
             evidence.sustained = active("alarm")

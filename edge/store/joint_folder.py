@@ -33,7 +33,7 @@ class JointFolder:
             name = hashlib.sha256(joint.encode()).hexdigest()
         self.joint, self.path = joint, state_dir / "joints" / name
         self.spare = self.path / "ledger.json"  # of its state, for when the history has lost that
-        self.progress, self.drift = self.path / "learning.npz", self.path / "drift.npz"
+        self.progress, self.new_way = self.path / "learning.npz", self.path / "changed.npz"
 
     @classmethod
     def all_in(cls, state_dir: Path) -> Iterator["JointFolder"]:

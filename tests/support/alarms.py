@@ -1,12 +1,14 @@
-"""The alarm state machine with default settings, fed windows by hand."""
+"""The alarm state machine with default settings, fed windows and their votes by hand."""
 
 import itertools
 from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import msgspec
 
 from gearsift.edge.core.events import Command
 from gearsift.edge.core.results import Result
+from gearsift.edge.model.grading.votes import Symptom, Vote
 from gearsift.edge.monitor.alarms import AlarmMachine, Seen
 from gearsift.edge.monitor.settings import AlarmSettings
 from gearsift.edge.monitor.state import AlarmState
@@ -14,20 +16,40 @@ from gearsift.edge.monitor.state import AlarmState
 NOW = datetime(2030, 1, 1, tzinfo=UTC)
 
 
-def judged(verdict, **fields):
-    return Result("j", 0, verdict, **fields)
+class Judged(NamedTuple):
+    """A window that votes by itself, for `grade`."""
+
+    verdict: str
+    grade: str
+    rise_db: float | None = None
+    alone: bool = False
+    plain: bool = False
+    label: str | None = None
+    condition: str | None = None
+    muffled: bool = False
+    unlearned_speed: bool = False
+
+    @property
+    def result(self):
+        fields = {"label": self.label, "condition": self.condition, "muffled": self.muffled}
+        return Result("j", 0, self.verdict, **fields)
+
+    def vote(self, seconds):
+        symptom = Symptom(self.label, (), 0.0, self.condition, self.unlearned_speed)
+        return Vote(self.grade, seconds, symptom, self.alone, self.plain, self.rise_db)
 
 
-HEALTHY = judged("healthy", novelty=0.5)
-MARGINAL = judged("unknown", novelty=1.2, level_db=0.5)
-PLAIN = judged("unknown", novelty=6.0, level_db=9.0)
-STOPPING = judged("unknown", novelty=6.0, level_db=-3.0)
-MUFFLED = judged("unknown", novelty=6.0, level_db=-5.0, muffled=True)
-WORN, CHIPPED = (judged("fault", label=label, type_confidence=1.0) for label in ("worn", "chipped"))
+HEALTHY = Judged("healthy", "good", -3.0)
+DIFFERENT = Judged("unknown", "changed", -1.0)
+EARLY = Judged("healthy", "warning", 1.0)
+PLAIN = Judged("unknown", "alarm", 9.0, alone=True, plain=True)
+MUFFLED = Judged("unknown", "changed", muffled=True)
+WORN, CHIPPED = (Judged("fault", "alarm", None, True, True, label) for label in ("worn", "chipped"))
+MARGINAL = WORN._replace(plain=False)  # the classifier is not sure
 
 
 class Watched:
-    """A window is a judged `Result`, or a `Seen`."""
+    """A window is `Judged`, or a `Seen`."""
 
     def __init__(self, silent_after_s=None, **settings):
         self._settings = AlarmSettings(**settings), silent_after_s
@@ -41,9 +63,11 @@ class Watched:
 
     def sees(self, *pattern, seconds, window_s=0.1, **options):
         for window in itertools.islice(itertools.cycle(pattern), round(seconds / window_s)):
-            seen, result = (window, None) if isinstance(window, Seen) else (Seen.JUDGED, window)
             self.machine.elapse(window_s)
-            self.machine.observe(seen, window_s, result, **options)
+            if isinstance(window, Seen):
+                self.machine.observe(window, window_s, **options)
+            elif self.machine.observe(Seen.JUDGED, window_s, window.result, **options):
+                self.machine.count(window.vote(window_s), **options)
             self.listen()
         return self
 
@@ -51,9 +75,10 @@ class Watched:
         self.machine.elapse(seconds, **options)
         return self.listen()
 
-    def obeys(self, action):
+    def obeys(self, action, **options):
         until = NOW + timedelta(hours=1) if action == "shelve" else None
-        self.machine.obey(Command(action=action, joint="j", reason="r", until=until), "ann", NOW)
+        command = Command(action=action, joint="j", reason="r", until=until)
+        self.machine.obey(command, "ann", NOW, **options)
         return self.listen()
 
     def listen(self):

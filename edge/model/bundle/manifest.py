@@ -10,7 +10,7 @@ from gearsift.edge.core.versions import Record
 from gearsift.edge.model.bundle.baseline import BaselineSpec, Learned
 from gearsift.edge.model.bundle.classifier import ClassifierSpec, Measured
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 ModelFormat: TypeAlias = Literal["tflite", "onnx"]
 Quantization: TypeAlias = Literal["int8", "dynamic", "mixed", "none"]

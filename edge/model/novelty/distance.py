@@ -54,10 +54,10 @@ class Mahalanobis:
             return _FARTHEST, index
         return max(distance / self.threshold, rise / self._rise_threshold), index
 
-    def gaps(self, signature: Float64, centre: int) -> Float64:
-        """Each band's offset from that centre, in spreads."""
-        gaps: Float64 = signature.dot(self._whitening) - self._white_centres[centre]
-        return gaps
+    def of_offset(self, offset: Float64) -> float:
+        """The distance of a signature that lies so far from a centre."""
+        gaps = offset.dot(self._whitening)
+        return max(math.sqrt(gaps.dot(gaps)) / self.threshold, gaps.max() / self._rise_threshold)
 
     def nearest(self, signature: Float64) -> tuple[int, float, float]:
         """That centre's index, the distance from it, and the largest rise, both in spreads."""

@@ -5,17 +5,18 @@ from typing import NamedTuple
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64, Int64
+from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.bundle.baseline import Learned
 from gearsift.edge.model.novelty.distance import Mahalanobis, packed
-from gearsift.edge.model.novelty.drift import Drift
 
 # Times the held-back distance. A class's `unknown` costs little; a baseline's raises alarms.
 CLASS_MARGIN, BASELINE_MARGIN = 1.15, 1.4
 NEVER_HELD_BACK = -1
+DRIFT_POOL = 8  # windows, to which the threshold of drift refers
 
 _PERCENTILE = 99  # of the held-back distances
 _RISE_MARGIN, _LEAST_RISE = 1.15, 4.0  # a largest value varies more than a sum does
-_DRIFT_MARGIN, _LEAST_DRIFT = 2.0, 1.0  # a week shows few days, and they differ as a whole
+_DRIFT_MARGIN = 2.0  # a week shows few days, and they differ as a whole
 _FOLDS = 4
 _DIRECTIONS = 8  # along which bands may vary together
 _LEAST_SPREAD = 0.1  # about 0.4 dB: a sensor's gain drifts by as much
@@ -32,13 +33,13 @@ class _Shape(NamedTuple):
 
 
 def fit(
-    signatures: Float64, margin: float, units: Int64 | None = None, *, pooled: bool = False
+    signatures: Float64, margin: float, units: Int64 | None = None, layout: Signature | None = None
 ) -> Learned:
     """`signatures` (count, size) stand in order of time.
 
     The threshold comes from windows that were held back in turn: whole `units`, such as gearboxes,
     recordings or days, if there are several, and otherwise each quarter of each cluster. With
-    `pooled`, so does one for the drift.
+    their `layout`, so does one for the drift of a pool.
     """
     clusters, folds = np.zeros((2, len(signatures)), np.int64)
     for number, members in enumerate(_clusters(signatures, np.arange(len(signatures)))):
@@ -53,13 +54,13 @@ def fit(
     for fold in np.unique(folds[folds != NEVER_HELD_BACK]):
         if not (held := folds == fold).all():
             metric = Mahalanobis(*_shape(signatures[~held], clusters[~held]))
-            drift = Drift()
-            for signature in signatures[held]:
-                centre, *distances = metric.nearest(signature)
-                found.append(tuple(distances))
-                if pooled:
-                    gaps = metric.gaps(signature, centre)
-                    drifts.append(drift.add(str(centre), gaps, gaps)[0])
+            nearest = [metric.nearest(signature) for signature in signatures[held]]
+            found += [each[1:] for each in nearest]
+            if layout:
+                gaps = signatures[held] - metric.centres[[each[0] for each in nearest]]
+                pools = np.array_split(gaps, max(len(gaps) // DRIFT_POOL, 1))
+                pooled = np.array([each.sum(axis=0) / max(len(each), DRIFT_POOL) for each in pools])
+                drifts += layout.smoothed(pooled / metric.spread).max(axis=1).tolist()
     usual_drift = float(np.percentile(drifts or [0], _PERCENTILE))
     expected = [(signatures.shape[1] ** 0.5, 0.0)]  # of a lone window
     distance, rise = np.percentile(found or expected, _PERCENTILE, axis=0).tolist()
@@ -68,7 +69,7 @@ def fit(
         windows=len(signatures),
         threshold=margin * max(distance, 1),
         rise_threshold=margin * max(_RISE_MARGIN * rise, _LEAST_RISE) if found else None,
-        drift_threshold=max(_DRIFT_MARGIN * usual_drift, _LEAST_DRIFT) if drifts else None,
+        drift_threshold=_DRIFT_MARGIN * usual_drift if usual_drift > 0 else None,
         centres=centres,
         spread=spread,
         directions=directions,

@@ -7,7 +7,7 @@ from gearsift.edge.outputs.listener import is_valid
 MAP_VERSION = 1
 BLOCK = 16  # registers for the gateway, then for each joint; those not yet used read 0
 
-_TOTALS = range(4, 13)  # addresses
+_TOTALS = range(4, 14)  # addresses
 _PROBLEMS = 6
 _NOT_VALID = 0  # as a state: what a PLC's memory holds before its first read
 

@@ -67,6 +67,18 @@ def plain_recordings(data: Path) -> list[Path]:
     return found if all(path.parent == data for path in found) else []
 
 
+def recordings_in(path: Path, options: ReadOptions) -> list[Entry]:
+    """`path` itself, or all that a folder or a manifest holds, whether they have labels or not."""
+    if plain := plain_recordings(path):
+        return [Entry(file, "", options) for file in plain]
+    if not path.is_dir() or any(each.name.lower() == "manifest.csv" for each in path.iterdir()):
+        return list_recordings(path, options)
+    found = [file for file in _files(path, ()) if _is_recording(file) and not lists_files(file)]
+    if not found:
+        raise InputError(f"{path}: holds no recordings: name a folder that does, or the files")
+    return [Entry(file, "", options) for file in found]
+
+
 def _from_manifest(path: Path, options: ReadOptions, problems: list[str]) -> dict[str, Entry]:
     manifest = ManifestTable(path)
     rows = manifest.rows

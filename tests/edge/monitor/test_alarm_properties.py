@@ -5,22 +5,20 @@ from contextlib import suppress
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from msgspec.structs import replace
 
 from gearsift.edge.core.errors import InputError
 from gearsift.edge.monitor.alarms import Seen
-from support.alarms import HEALTHY, MARGINAL, MUFFLED, PLAIN, STOPPING, WORN, Watched, judged
+from support.alarms import DIFFERENT, EARLY, HEALTHY, MARGINAL, MUFFLED, PLAIN, WORN, Watched
 
 DAY_S = 86_400
 WINDOW_S = 0.25
 CONDITIONS = st.sampled_from([None, "a", "b"])
-DRIFTING = judged("healthy", novelty=0.8, drift=1.2)
 UNJUDGED = [seen for seen in Seen if seen not in (Seen.JUDGED, Seen.LEARNED)]
 
 
 def windows(choices, longest_s=40):
     def placed(window, condition):
-        return window if isinstance(window, Seen) else replace(window, condition=condition)
+        return window if isinstance(window, Seen) else window._replace(condition=condition)
 
     window = st.builds(placed, st.sampled_from(choices), CONDITIONS)
     seconds = st.sampled_from([s for s in (0.25, 0.5, 1, 2.5, 4, 12, 40) if s <= longest_s])
@@ -35,11 +33,11 @@ ASIDES = st.one_of(
     st.tuples(st.just("waits"), st.sampled_from([0.5, 30, 700, 4000, DAY_S]), st.booleans()),
     st.tuples(st.just("interrupt"), st.sampled_from(["silent", "gaps"]), st.booleans()),
     st.tuples(st.sampled_from(["restart", "change_baseline"])),
-    commands("acknowledge", "shelve", "unshelve", "test"),
+    commands("acknowledge", "shelve", "unshelve", "test", "accept"),
 )
-BAD = [MARGINAL, PLAIN, STOPPING, MUFFLED, WORN]
+BAD = [MARGINAL, PLAIN, DIFFERENT, MUFFLED, WORN]
 ANYTHING = st.lists(
-    windows([HEALTHY, DRIFTING, *BAD, *UNJUDGED, Seen.LEARNED])
+    windows([HEALTHY, EARLY, *BAD, *UNJUDGED, Seen.LEARNED])
     | windows([HEALTHY])
     | ASIDES
     | commands("relearn"),
@@ -136,7 +134,7 @@ def test_the_events_tell_what_stands_and_each_incident_is_one_run_of_them(steps)
 @pytest.mark.parametrize("condition", [None, "a"])
 @given(before=ANYTHING)
 def test_long_enough_sound_running_in_every_condition_clears_everything(condition, before):
-    sound = [replace(HEALTHY, condition=each) for each in (condition, "a", "b")]
+    sound = [HEALTHY._replace(condition=each) for each in (condition, "a", "b")]
     joint = play(watched(), before).waits(60, heard=True)
     for _ in range(5):
         joint.sees(*sound, seconds=400, window_s=2).waits(0, heard=True)

@@ -1,17 +1,17 @@
 import pytest
-from msgspec.structs import replace
 
+from gearsift.edge import InputError
 from gearsift.edge.monitor.alarms import Seen
 from support.alarms import (
     CHIPPED,
+    DIFFERENT,
+    EARLY,
     HEALTHY,
     MARGINAL,
     MUFFLED,
     PLAIN,
-    STOPPING,
     WORN,
     Watched,
-    judged,
 )
 
 DAY_S = 86_400
@@ -24,11 +24,13 @@ def test_an_alarm_needs_sustained_evidence():
     assert joint.sees(WORN, seconds=0.1).alarms == [("gearbox", True, "worn")]
 
 
-def test_a_lone_burst_stray_windows_and_frequent_stops_never_add_up():
+def test_a_lone_burst_stray_windows_and_frequent_differences_never_add_up():
     joint = Watched()
     for _ in range(5):
         joint.sees(PLAIN, seconds=2.9).sees(HEALTHY, seconds=300)
-    joint.sees(MARGINAL, *[HEALTHY] * 24, seconds=1000).sees(STOPPING, *[HEALTHY] * 7, seconds=1000)
+    joint.sees(MARGINAL, *[HEALTHY] * 24, seconds=1000).sees(
+        DIFFERENT, *[HEALTHY] * 7, seconds=1000
+    )
     assert not joint.alarms
 
 
@@ -140,16 +142,17 @@ def test_a_shelved_or_learning_joint_is_not_shown_as_calm():
     assert joint.waits(3600).shown[0] == "healthy"
 
 
-def drifting(drift, condition):
-    return judged("healthy", novelty=0.7, drift=drift, condition=condition)
+def drifting(rise_db, condition):
+    grade = "alarm" if rise_db >= 6 else "warning" if rise_db > 0 else "good"
+    return HEALTHY._replace(grade=grade, rise_db=rise_db, condition=condition)
 
 
 def test_gradual_growth_warns_and_then_alarms_afresh_in_one_incident():
     joint = Watched().obeys("test").obeys("acknowledge")
-    for tenths in range(5, 14):
-        joint.sees(drifting(tenths / 10, "test move"), seconds=2)
-    joint.obeys("acknowledge").sees(drifting(1.5, "test move"), seconds=3)
-    joint.sees(drifting(0.2, "test move"), seconds=30).sees(WORN, seconds=3)
+    for rise_db in range(-3, 6):
+        joint.sees(drifting(rise_db, "test move"), seconds=2)
+    joint.obeys("acknowledge").sees(drifting(6, "test move"), seconds=3)
+    joint.sees(drifting(-3, "test move"), seconds=30).sees(WORN, seconds=3)
     assert [(e.id, e.incident, e.level, e.onset, e.acknowledged) for e in joint.events[2:]] == [
         (3, 3, "warning", "gradual", False),
         (4, 3, "warning", "gradual", True),
@@ -162,33 +165,76 @@ def test_gradual_growth_warns_and_then_alarms_afresh_in_one_incident():
 def test_a_rare_condition_adds_up_across_passes_and_the_others_cannot_clear_it():
     joint = Watched()
     for _ in range(4):
-        joint.sees(drifting(2, "test move"), seconds=1).sees(
-            drifting(0.3, "production"), seconds=60
-        )
+        joint.sees(drifting(7, "test move"), seconds=1).sees(drifting(-3, "production"), seconds=60)
     assert joint.alarms == [("gearbox", True, None)]
-    assert not joint.sees(drifting(0.3, "test move"), seconds=30).standing
+    assert not joint.sees(drifting(-3, "test move"), seconds=30).standing
 
 
 def test_a_joint_with_one_speed_is_cleared_at_the_speed_that_it_has_now():
-    joint = Watched().sees(replace(PLAIN, condition="1500 rpm"), seconds=3)
+    joint = Watched().sees(PLAIN._replace(condition="1500 rpm"), seconds=3)
     assert not joint.sees(
-        replace(HEALTHY, condition="3000 rpm"), seconds=30, one_speed=True
+        HEALTHY._replace(condition="3000 rpm"), seconds=30, one_speed=True
     ).standing
 
 
-def test_damage_does_not_hide_behind_an_acknowledged_wrong_speed():
-    joint = Watched().sees(judged("unknown", unlearned_speed=True), seconds=3).obeys("acknowledge")
-    alarm = joint.sees(HEALTHY, seconds=10).sees(PLAIN, seconds=3).events[-1]
-    assert (alarm.cause, alarm.acknowledged, alarm.incident) == ("sustained", False, 1)
+def test_difference_is_a_notice_that_sets_no_gearbox_alarm_and_ends_by_itself():
+    joint = Watched().sees(HEALTHY, seconds=2).sees(DIFFERENT, seconds=600)
+    assert (joint.standing, joint.machine.grade) == (
+        {"changed": ("warning", "different")},
+        "changed",
+    )
+    assert (joint.sees(HEALTHY, seconds=31).standing, joint.machine.grade) == ({}, "good")
+
+
+def test_damage_does_not_hide_behind_an_acknowledged_notice():
+    joint = Watched().sees(DIFFERENT._replace(unlearned_speed=True), seconds=3).obeys("acknowledge")
+    assert joint.standing == {"changed": ("warning", "unlearned-speed")}
+    [alarm] = joint.sees(EARLY, seconds=3).state.standing.values()
+    assert (alarm.kind, alarm.level, alarm.acknowledged) == ("gearbox", "warning", False)
+
+
+def test_another_way_of_working_neither_clears_damage_nor_can_be_accepted_over_it():
+    joint = Watched().sees(DIFFERENT, seconds=4).sees(EARLY, seconds=4).sees(DIFFERENT, seconds=600)
+    with pytest.raises(InputError, match="shows damage"):
+        joint.obeys("accept")
+    assert joint.standing == {"gearbox": ("warning", "drift")}
+
+
+def test_accepting_ends_the_notice_across_a_restart_and_damage_is_still_heard():
+    joint = Watched()
+    with pytest.raises(InputError, match="nothing to accept"):
+        joint.obeys("accept")
+    joint.sees(DIFFERENT, seconds=4).obeys("accept").restart().sees(DIFFERENT, seconds=60)
+    assert (joint.standing, joint.events[-1].action) == ({}, "accept")
+    assert "gearbox" in joint.sees(EARLY, seconds=3).standing
+    assert not joint.state.accepting
+
+
+def test_new_damage_does_not_hide_behind_wear_that_was_there_from_the_start():
+    joint = Watched()
+    for _ in range(3):
+        joint.machine.examine(worn=True, condition=None)
+    joint.listen().obeys("acknowledge").sees(HEALTHY, seconds=100)
+    assert joint.standing == {"gearbox": ("warning", "worn")}
+    alarm = joint.sees(EARLY, seconds=3).events[-1]
+    assert (alarm.cause, alarm.acknowledged, alarm.incident) == ("drift", False, 1)
+
+
+@pytest.mark.parametrize("unjudged", [Seen.STUCK, Seen.NO_VIBRATION, Seen.LEARNED])
+def test_a_joint_that_is_not_being_judged_is_not_good(unjudged):
+    assert Watched().machine.grade == "not-judged"
+    assert (
+        Watched().sees(HEALTHY, seconds=5).sees(unjudged, seconds=5).machine.grade == "not-judged"
+    )
 
 
 @pytest.mark.parametrize(
     ("conditions", "stands"), [((), True), (("a", "b"), True), (("b",), False)]
 )
 def test_another_bundle_frees_an_alarm_from_its_condition_only_if_it_lacks_that(conditions, stands):
-    joint = Watched().sees(replace(PLAIN, condition="a"), seconds=3)
+    joint = Watched().sees(PLAIN._replace(condition="a"), seconds=3)
     joint.machine.change_baseline(conditions)
-    assert bool(joint.sees(replace(HEALTHY, condition="b"), seconds=60).standing) == stands
+    assert bool(joint.sees(HEALTHY._replace(condition="b"), seconds=60).standing) == stands
 
 
 def test_a_note_is_logged_without_ending_an_alarm_that_stands():

@@ -1,0 +1,260 @@
+"""Measure the grade on real recordings, and what each of its rules is worth.
+
+GEARSIFT_DATA=DIR python bench/grades.py [reach] [ims] [wear] [learning] [ablation] [held-out]
+"""
+
+import argparse
+import csv
+import logging
+import os
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, replace
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import soxr
+
+from gearsift.edge import Diagnoser, read
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.bundling import WINDOW
+from gearsift.edge.model.grading.recording import Graded, RecordingGrade
+from gearsift.edge.model.novelty.learner import Learner
+
+DATA = Path(os.environ.get("GEARSIFT_DATA", "."))
+RIGS = ("gear", "cwru", "hit", "adxl", "gearbox")
+FOUND = ("warning", "alarm")
+
+
+@dataclass(frozen=True, eq=False)
+class Take:
+    name: str
+    samples: Float64
+    rate: float
+    rpm: float | None
+    row: dict[str, str]
+
+    @property
+    def healthy(self) -> bool:
+        return self.row["label"] == "healthy"
+
+    def part(self, start: float, end: float) -> "Take":
+        count = self.samples.shape[1]
+        return replace(self, samples=self.samples[:, round(start * count) : round(end * count)])
+
+    def louder(self, decibels: float) -> "Take":
+        return replace(self, samples=self.samples * 10 ** (decibels / 20))
+
+    def faster(self, ratio: float) -> "Take":
+        """Resampled, so that resonances move too, which they would not on a real machine."""
+        samples = soxr.resample(self.samples.T.copy(), self.rate * ratio, self.rate).T
+        return replace(self, samples=samples, rpm=self.rpm and self.rpm * ratio)
+
+    def windows(self) -> Windows:
+        count = self.samples.shape[1] // WINDOW
+        cut = self.samples[:, : count * WINDOW].reshape(-1, count, WINDOW).swapaxes(0, 1).copy()
+        starts = (np.arange(count) * WINDOW / self.rate).tolist()
+        return Windows(cut, cut, starts, after_gap=True).at(self.rpm)
+
+
+@cache
+def rig(name: str) -> list[Take]:
+    takes = []
+    for row in csv.DictReader((DATA / name / "manifest.csv").read_text().splitlines()):
+        recording = read(DATA / name / row["path"], float(row.get("rate", 0)) or None)
+        samples = recording.samples[:2] if "channel" in row else recording.samples
+        takes.append(Take(row["path"], samples, recording.rate, float(row["rpm"]), row))
+    return takes
+
+
+def learner_of(takes: list[Take]) -> tuple[SignalSpec, Learner]:
+    rate, axes = takes[0].rate, len(takes[0].samples)
+    channels = tuple(map(str, range(axes)))
+    signal = SignalSpec(rate=rate, band_hz=0.45 * rate, unit=None, channels=channels, window=WINDOW)
+    learner = Learner(signal)
+    for period, take in enumerate(takes):
+        learner.add(take.windows(), period)
+    return signal, learner
+
+
+def learn(takes: list[Take]) -> Callable[[Take], Graded]:
+    signal, learner = learner_of(takes)
+    diagnoser = Diagnoser(signal, None, None, learner.fit().baseline)
+
+    def grade(take: Take) -> Graded:
+        grading, windows = RecordingGrade(diagnoser.pools(), signal.window_s), take.windows()
+        grading.add(windows, *diagnoser.examine(windows, None))
+        return grading.finish(take.name)
+
+    return grade
+
+
+def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
+    """What is learned, and the recordings that it then judges, by test."""
+    takes = rig(name)
+    healthy, faulty = ([t for t in takes if t.healthy == sound] for sound in (True, False))
+    if name == "gearbox":
+        early, late = ([t for t in healthy if t.row["run"] == run] for run in "12")
+    else:
+        early, late = [t.part(0, 0.7) for t in healthy], [t.part(0.7, 1) for t in healthy]
+    yield (
+        early,
+        {
+            "learned conditions": late + faulty,
+            "2 dB louder": [take.louder(2) for take in late],
+            "3% faster (resampled)": [take.faster(1.03) for take in late],
+        },
+    )
+    yield (
+        [replace(t, rpm=None) for t in early],
+        {"learned conditions, no rpm": [replace(t, rpm=None) for t in late + faulty]},
+    )
+
+    def speed(take: Take) -> float:
+        return float(take.row.get("shaft_hz") or take.row["rpm"])
+
+    def held_out(
+        test: str, chosen: Callable[[Take], bool]
+    ) -> tuple[list[Take], dict[str, list[Take]]]:
+        return [t for t in healthy if not chosen(t)], {test: [t for t in takes if chosen(t)]}
+
+    speeds = sorted({speed(take) for take in healthy})
+    if name == "cwru":  # its speeds follow its loads
+        yield held_out("between speeds", lambda t: t.row["load"] in "12")
+    elif len(speeds) > 2:
+        between = held_out("between speeds", lambda t: speed(t) in speeds[1:-1:2])
+        yield between
+        yield (
+            [replace(t, rpm=None) for t in between[0]],
+            {
+                "between speeds, no rpm": [
+                    replace(t, rpm=None) for t in between[1]["between speeds"]
+                ]
+            },
+        )
+        for end in (speeds[0], speeds[-1]):
+            yield held_out("outside the speeds", lambda t, end=end: speed(t) == end)
+    for load in sorted({take.row["load"] for take in healthy if "load" in take.row}):
+        yield held_out("another load", lambda t, load=load: t.row["load"] != load)
+
+
+def outcomes(name: str) -> dict[tuple[str, bool], list[Graded]]:
+    """By test, and by whether the recordings are healthy."""
+    found = defaultdict(list)
+    for learned, tests in trials(name):
+        grade = learn(learned)
+        for test, takes in tests.items():
+            for take in takes:
+                found[test, take.healthy].append(grade(take))
+    return found
+
+
+def counted(grades: Iterable[Graded]) -> str:
+    counts = Counter("found" if each.grade in FOUND else each.grade for each in grades)
+    return ", ".join(f"{count} {grade}" for grade, count in counts.most_common())
+
+
+def reach() -> Iterator[str]:
+    yield "| Rig | Test | Healthy | Most excess | Faulty |\n|---|---|---|---|---|"
+    for name in RIGS:
+        found = outcomes(name)
+        for test in dict.fromkeys(test for test, _ in found):
+            healthy, faulty = found[test, True], found.get((test, False), [])
+            most = max((one.excess_db for one in healthy if one.excess_db is not None), default=0)
+            yield f"| {name} | {test} | {counted(healthy)} | {most:+.1f} dB | {counted(faulty)} |"
+
+
+@cache
+def ims_takes(bearing: int) -> list[Take]:
+    paths = sorted((DATA / "ims").glob("*.flac"))
+    return [
+        Take(path.name, (one := read(path)).samples[bearing, None], one.rate, 2000, {})
+        for path in paths
+    ]
+
+
+def ims_course(bearing: int) -> list[str]:
+    takes = ims_takes(bearing)
+    return [each.grade for each in map(learn(takes[:24]), takes[24:])]
+
+
+def ims() -> Iterator[str]:
+    for bearing in range(4):
+        grades = ims_course(bearing)
+        first = next((n for n, grade in enumerate(grades) if grade in FOUND), len(grades))
+        yield (
+            f"ims bearing {bearing + 1}: first found {len(grades) - 1 - first} h before the end; "
+            f"before that {Counter(grades[:first])}; from then {Counter(grades[first:])}"
+        )
+        yield "  " + "".join(grade[0] for grade in grades)
+
+
+def wear_takes() -> Iterator[tuple[str, list[Take]]]:
+    for index in sorted(DATA.glob("wear/*/index.csv")):
+        takes = []
+        for row in csv.DictReader(index.read_text().splitlines()):
+            one = read(index.parent / row["path"])
+            takes.append(Take(row["path"], one.samples, one.rate, float(row["rpm"]), row))
+        yield index.parent.name, takes
+
+
+def wear() -> Iterator[str]:
+    """Each snapshot is one window, and is graded alone."""
+    for name, takes in wear_takes():
+        learned = sum(float(take.row["life"]) <= 0.2 for take in takes)
+        grades = [each.grade for each in map(learn(takes[:learned]), takes[learned:])]
+        lives = [float(take.row["life"]) for take in takes[learned:]]
+        first = next((life for life, g in zip(lives, grades, strict=True) if g in FOUND), None)
+        yield f"wear {name}: first found {'never' if first is None else f'at {first:.1%} of life'}"
+        yield "  " + "".join(grade[0] for grade in grades)
+
+
+def left_out(takes: list[Take]) -> list[int]:
+    unsound = learner_of(takes)[1].fit().unsound
+    return unsound.periods if unsound else []
+
+
+def learning() -> Iterator[str]:
+    for speed, stated in (("given", True), ("not given", False)):
+
+        def screened(takes: list[Take], stated: bool = stated) -> list[int]:
+            return left_out([take if stated else replace(take, rpm=None) for take in takes])
+
+        for name in RIGS:
+            healthy = [take for take in rig(name) if take.healthy]
+            counts: Counter[str] = Counter()
+            for fault in (take for take in rig(name) if not take.healthy):
+                alike = [t for t in healthy if t.row.get("load") == fault.row.get("load")]
+                source = min(alike, key=lambda take: abs((take.rpm or 0) - (fault.rpm or 0)))
+                files = [source.part(n / 5, (n + 1) / 5) for n in range(5)]
+                files.insert(2, fault.part(0, 0.2))
+                found = screened(files)
+                counts["left out" if found == [2] else "wrong" if found else "kept"] += 1
+            yield (
+                f"{name}, rpm {speed}: of {len(healthy)} healthy recordings, "
+                f"{len(screened(healthy))} left out; one faulty file among six: {dict(counts)}"
+            )
+        lives = [(f"ims bearing {n + 1}", ims_takes(n)) for n in range(4)] + list(wear_takes())
+        for name, takes in lives:
+            found, early = screened(takes), screened(takes[: len(takes) // 2])
+            yield (
+                f"{name}, rpm {speed}: {len(found)} of {len(takes)} left out, from {found[:1]}; "
+                f"of the first half alone, {len(early)}"
+            )
+
+
+def main() -> None:
+    tables = {table.__name__.replace("_", "-"): table for table in (reach, ims, wear, learning)}
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
+    logging.disable(logging.WARNING)
+    for name in parser.parse_args().tables or tables:
+        for line in tables[name]():
+            print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,169 @@
+"""Pool a joint's windows, a second of each condition at a time, and weigh each pool."""
+
+import math
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, field
+from itertools import groupby
+
+import numpy as np
+
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.core.blocks import Condition
+from gearsift.edge.core.results import Grade, Result
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.frames import POOL_FRAMES, Frames
+from gearsift.edge.dsp.windows import Windows
+from gearsift.edge.model.grading.votes import Symptom, Vote
+from gearsift.edge.model.novelty.changes import name_changes
+from gearsift.edge.model.novelty.evidence import evidence_in
+from gearsift.edge.model.novelty.expectation import Expectation
+from gearsift.edge.model.novelty.levels import SEVERE_DB, Rise, rise_of
+from gearsift.edge.model.novelty.lines import WANDER, ceiling_at, was_there
+
+_PLAIN_CONFIDENCE = 0.95  # a classifier's
+_BEYOND = 100.0  # in a signature: a level too high for the arithmetic
+_MOST_POOLS = 256  # that are filling at once
+
+
+@dataclass
+class _Pool:
+    running: Condition
+    results: list[Result] = field(default_factory=list)
+    signatures: list[Float64] = field(default_factory=list)
+    lines: Float64 | None = None  # the sum of its frames'
+    frames: int = 0
+
+
+class Pools:
+    """Of one joint or recording. A window that is plain damage votes alone, and is in no pool.
+
+    So a burst counts for as long as it lasts, and a faint fault gets a second to show.
+    `borrowed`: the baseline is another joint's, and counts only where a classifier is at a loss.
+    `caution_db`: it is not finished, so evidence must be stronger by as much.
+    """
+
+    def __init__(
+        self,
+        signal: SignalSpec,
+        expectation: Expectation,
+        *,
+        borrowed: bool = False,
+        caution_db: float = 0.0,
+    ) -> None:
+        self._window_s, self._expectation, self._borrowed = signal.window_s, expectation, borrowed
+        self._caution_db = caution_db
+        self._layout, self._frames = expectation.layout, Frames(signal)
+        self._pools: dict[Hashable, _Pool] = {}
+        self._drifts: dict[str | None, float] = {}
+
+    def add(
+        self, windows: Windows, results: list[Result], signatures: Float64, judged: Sequence[bool]
+    ) -> list[Vote]:
+        """Only the `judged` windows count. Their results are given the latest `drift`."""
+        conditions = windows.conditions()
+        doubted = [n for n, one in enumerate(results) if judged[n] and one.verdict != "healthy"]
+        alone: dict[int, Vote] = {}
+        for running, members in groupby(doubted, conditions.__getitem__):
+            alone |= self._alone(running, list(members), results, signatures)
+        keys = [
+            _key(conditions[n], result) if judged[n] and n not in alone else None
+            for n, result in enumerate(results)
+        ]
+        lines, votes = self._frames(windows, keys), []
+        for index, (key, result) in enumerate(zip(keys, results, strict=True)):
+            if key is not None:
+                pool = self._pools.get(key) or self._pools.setdefault(key, _Pool(conditions[index]))
+                pool.results.append(result)
+                pool.signatures.append(signatures[index])
+                if index in lines:
+                    own = lines[index].astype(float)
+                    pool.lines = own if pool.lines is None else pool.lines + own
+                    pool.frames += 1
+                if len(pool.results) == POOL_FRAMES * self._frames.windows:
+                    votes.append(self._pooled(self._pools.pop(key)))
+                elif len(self._pools) > _MOST_POOLS:
+                    votes.append(self._pooled(self._pools.pop(next(iter(self._pools)))))
+            elif index in alone:
+                votes.append(alone[index])
+            if result.novelty is not None and result.drift is None:
+                result.drift = self._drifts.get(result.condition)
+        return votes
+
+    def flush(self) -> list[Vote]:
+        """The votes of the pools that are not yet full."""
+        pools, self._pools = self._pools, {}
+        return [self._pooled(pool) for pool in pools.values()]
+
+    def had_impacts(self, running: Condition, hz: float) -> bool:
+        """Whether the sound joint had impacts at that rate too, as many sound gears have."""
+        ceiling = ceiling_at(self._frames, self._expectation.at(running))
+        return ceiling is not None and was_there(self._frames, ceiling, hz)
+
+    def _alone(
+        self, running: Condition, members: list[int], results: list[Result], signatures: Float64
+    ) -> dict[int, Vote]:
+        usable = np.nan_to_num(signatures[members], nan=_BEYOND, posinf=_BEYOND)
+        rise = rise_of(self._layout, self._expectation.at(running), usable[:, None])
+        votes = {}
+        for place, index in enumerate(members):
+            result, excess_db = results[index], float(rise.excess_db[place]) - self._caution_db
+            risen = excess_db > rise.doubt_db[place] and self._compares(running, rise, place)
+            if (fault := result.verdict == "fault") or risen:
+                bands, added_rms = result.bands, result.added_rms
+                if risen and not bands:
+                    sound, spread = rise.sound[place], rise.spread[place]
+                    bands, added_rms = name_changes(self._layout, usable[place], sound, spread)
+                label, over_db = result.label if fault else None, round(max(excess_db, 0), 1)
+                symptom = Symptom(
+                    label, bands, added_rms or 0.0, result.condition, excess_db=over_db
+                )
+                plain = bool(risen) or (result.type_confidence or 0) >= _PLAIN_CONFIDENCE
+                grade: Grade = "alarm" if fault or excess_db >= SEVERE_DB else "warning"
+                rise_db = None if self._borrowed else float(rise.bare_db[place])
+                votes[index] = Vote(grade, self._window_s, symptom, True, plain, rise_db)
+                if result.novelty is not None:
+                    result.drift = round(float(rise.share[place]), 4)
+        return votes
+
+    def _pooled(self, pool: _Pool) -> Vote:
+        expected, results = self._expectation.at(pool.running), pool.results
+        signatures, latest, layout = np.array(pool.signatures), results[-1], self._layout
+        lines = None if pool.lines is None else pool.lines / pool.frames
+        found = evidence_in((layout, self._frames), expected, signatures, lines, pool.frames)
+        rise, excess_db = found.rise, found.excess_db - self._caution_db
+        self._drifts[latest.condition] = round(max(float(rise.share[0]), 0), 4)
+        rise_db = None if self._borrowed else float(rise.bare_db[0])
+
+        different = 2 * sum(result.verdict != "healthy" for result in results) > len(results)
+        damaged = excess_db > 0 and self._compares(pool.running, rise, 0)
+        seconds = len(results) * self._window_s
+        if not (different or (damaged and not self._borrowed)):
+            sound = Symptom(condition=latest.condition, excess_db=round(min(excess_db, 0), 1))
+            return Vote("good", seconds, sound, rise_db=rise_db)
+        severe = found.severity_db - self._caution_db >= SEVERE_DB
+        spread = rise.spread[0] / math.sqrt(len(results))
+        bands, added_rms = name_changes(layout, signatures.mean(axis=0), rise.sound[0], spread)
+        symptom = Symptom(
+            bands=bands,
+            added_rms=added_rms or 0.0,
+            condition=latest.condition,
+            unlearned_speed=latest.unlearned_speed,
+            excess_db=round(excess_db, 1),
+            impacts_hz=found.line.hz if found.line and found.line.excess_db > 0 else None,
+        )
+        grade: Grade = "changed" if not damaged else "alarm" if severe else "warning"
+        return Vote(grade, seconds, symptom, rise_db=rise_db)
+
+    def _compares(self, running: Condition, rise: Rise, place: int) -> bool:
+        """A baseline that is not finished may lack this job, or hold nothing but a standstill."""
+        if not self._caution_db:
+            return True
+        if running.routine is None:
+            return bool(rise.same_tones[place])
+        return any(one.condition.is_same(running) for one in self._expectation.at(running).near)
+
+
+def _key(running: Condition, result: Result) -> Hashable:
+    """A pool's speeds must be so close that its lines coincide."""
+    speed = running.rpm and (running.rpm > 0, round(math.log(abs(running.rpm)) / WANDER))
+    return running.routine, speed, result.condition

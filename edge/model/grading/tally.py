@@ -1,0 +1,61 @@
+"""Votes add up to a grade, and only sound running takes it back."""
+
+from typing import Annotated
+
+import msgspec
+
+from gearsift.edge.core.results import Grade
+from gearsift.edge.core.settings import Seconds, Settings
+from gearsift.edge.model.grading.cusum import Cusum, Rule
+from gearsift.edge.model.grading.votes import Vote
+
+PATIENCE = 5  # times as long, for weaker evidence; more than _PLAIN, so one burst is never enough
+
+_PLAIN = 4.0  # the weight of a window that leaves no doubt
+
+
+class TallySettings(Settings, frozen=True, kw_only=True):
+    raise_after_s: Seconds = 3.0
+    clear_after_s: Seconds = 30.0
+    tolerated_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.2
+
+
+class Tally(msgspec.Struct):
+    """A test for each way in which votes can earn a grade."""
+
+    sustained: Cusum = msgspec.field(default_factory=Cusum)  # severe damage
+    drift: Cusum = msgspec.field(default_factory=Cusum)  # any damage
+    recurring: Cusum = msgspec.field(default_factory=Cusum)  # single windows of it, again and again
+    changed: Cusum = msgspec.field(default_factory=Cusum)
+
+    @property
+    def shows_damage(self) -> bool:
+        return self.sustained.active or self.drift.active or self.recurring.active
+
+    @property
+    def grade(self) -> Grade:
+        if self.shows_damage:
+            return "alarm" if self.sustained.active else "warning"
+        return "changed" if self.changed.active else "good"
+
+    def count(
+        self, vote: Vote, settings: TallySettings, condition: str | None, *, trusted: bool = True
+    ) -> None:
+        """A vote that is not `trusted` can add to the evidence, but clears nothing."""
+        raising, clearing = settings.raise_after_s, settings.clear_after_s
+        share, weight = settings.tolerated_share, _PLAIN if vote.plain else 1.0
+        recurring = Rule(PATIENCE * raising, share / 4, clearing, share / 4, weighted=True)
+        # Another way of working says nothing of damage that showed in the learned one.
+        clears = trusted and vote.grade != "changed"
+        for test, rule, against in (
+            (self.sustained, Rule(raising, share, clearing, share / 4), vote.grade == "alarm"),
+            (self.drift, Rule(raising, share, clearing, share / 2), vote.is_damage),
+            (self.recurring, recurring, vote.alone),
+        ):
+            if against or clears or not test.active:
+                test.weigh(rule, vote.seconds, condition, weight * against)
+        if self.shows_damage:
+            self.changed = Cusum()
+        elif not vote.is_damage:
+            rule = Rule(raising, share, clearing, share)
+            self.changed.weigh(rule, vote.seconds, condition, vote.grade == "changed")

@@ -1,0 +1,43 @@
+"""What a stretch of running says of a joint, and on what evidence."""
+
+from typing import NamedTuple
+
+import msgspec
+
+from gearsift.edge.core.results import Band, Bands, Grade
+
+
+class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
+    """What looked wrong."""
+
+    label: str | None = None  # of a fault that a classifier recognised
+    bands: Bands = ()
+    added_rms: float = 0.0
+    condition: str | None = None
+    unlearned_speed: bool = False
+    excess_db: float | None = None  # the strongest evidence, over what a sound joint would show
+    impacts_hz: float | None = None  # how often new impacts repeat
+
+    def shows_in(self, other: "Symptom") -> bool:
+        """Whether the band that has risen most tellingly here has risen there too."""
+        return (mine := self.risen) is not None and any(
+            mine.low_hz < theirs.high_hz and theirs.low_hz < mine.high_hz and theirs.change_db > 0
+            for theirs in other.bands
+        )
+
+    @property
+    def risen(self) -> Band | None:
+        return next((band for band in self.bands if band.change_db > 0), None)
+
+
+class Vote(NamedTuple):
+    grade: Grade
+    seconds: float  # of signal
+    symptom: Symptom
+    alone: bool = False  # of a single window, which is damage by itself
+    plain: bool = False  # and leaves no doubt
+    rise_db: float | None = None  # of the bands that rose most, over their usual variation
+
+    @property
+    def is_damage(self) -> bool:
+        return self.grade in ("warning", "alarm")

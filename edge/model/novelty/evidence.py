@@ -1,0 +1,48 @@
+"""The two kinds of evidence of damage in a pool of windows: risen bands, and new impacts."""
+
+from typing import NamedTuple
+
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.dsp.frames import Frames
+from gearsift.edge.dsp.signature import Signature
+from gearsift.edge.model.novelty.expectation import Expected
+from gearsift.edge.model.novelty.levels import Rise, rise_of
+from gearsift.edge.model.novelty.lines import NewLine, ceiling_at, new_line
+
+_PLAIN_LINE_DB = 3.0
+_SEEN_DB = 2.0  # a pool that lies further from all that was seen may be at a speed between
+
+
+class Evidence(NamedTuple):
+    rise: Rise  # of one pool
+    line: NewLine | None  # None if the pool or the baseline has no frames
+
+    @property
+    def rise_db(self) -> float:
+        """Past the allowance, and past chance."""
+        return float(self.rise.excess_db[0] - self.rise.doubt_db[0])
+
+    @property
+    def excess_db(self) -> float:
+        return max(self.rise_db, self.line.excess_db) if self.line else self.rise_db
+
+    @property
+    def severity_db(self) -> float:
+        """Where there are plainly new impacts, a rise is not put down to a change of work."""
+        plain = self.line and self.line.excess_db > _PLAIN_LINE_DB
+        return float((self.rise.bare_db if plain else self.rise.excess_db)[0])
+
+
+def evidence_in(
+    layouts: tuple[Signature, Frames],
+    expected: Expected,
+    signatures: Float64,
+    lines: Float64 | None,
+    frames: int,
+) -> Evidence:
+    """`signatures` are the pool's windows', and `lines` the mean of so many of its frames."""
+    rise = rise_of(layouts[0], expected, signatures[None])
+    steady = bool(expected.rpm or (rise.same_tones[0] and rise.reach_db[0] < _SEEN_DB))
+    if lines is None or (ceiling := ceiling_at(layouts[1], expected, steady=steady)) is None:
+        return Evidence(rise, None)
+    return Evidence(rise, new_line(layouts[1], ceiling, lines, frames, float(rise.shift_db[0])))
