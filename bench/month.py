@@ -92,18 +92,21 @@ def growing(**robot: Any) -> str:
     own = [each for each in found if (each.alarm.joint, each.alarm.kind) == (joint, "gearbox")]
     warned_s = min((at_s for at_s, _ in own), default=math.inf)
     alarmed_s = min((at_s for at_s, alarm in own if alarm.level == "alarm"), default=math.inf)
-    others = [each for each in found if each not in own]
+    notices = [each for each in found if each.alarm.kind == "changed"]
+    others = [each for each in found if each not in own and each not in notices]
     marked = {alarm.joint for _, alarm in others if alarm.transmitted_from == joint}
     wrong = [each for each in others if each.alarm.transmitted_from != joint]
     wrong += [each for each in own if each.alarm.transmitted_from or each.at_s < truth.onset_s]
     allowed_s = SHIFT_S if robot["controller"] else 2 * DAY_S
-    timely = alarmed_s <= truth.band_6_db_s + allowed_s
-    early = alarmed_s < truth.rms_half_more_s
+    timely = warned_s <= truth.band_6_db_s + allowed_s
+    early = warned_s < truth.rms_half_more_s
     met = timely and (early or not robot["controller"]) and not wrong
     return (
         f"{'met' if met else 'MISSED'}: warning {(warned_s - truth.band_6_db_s) / 3600:+.0f} h and "
         f"alarm {(alarmed_s - truth.band_6_db_s) / 3600:+.0f} h from 6 dB, "
-        f"{'before' if early else 'after'} RMS +50%, "
+        f"warning {'before' if early else 'after'} and alarm "
+        f"{'before' if alarmed_s < truth.rms_half_more_s else 'after'} RMS +50%, "
+        f"{len(notices)} notices, "
         f"onset {[alarm.onset for _, alarm in own]}, marked as transmitted {sorted(marked)}, wrong "
         f"{[(each.alarm.joint, each.alarm.kind, round(each.at_s / DAY_S, 1)) for each in wrong]}"
     )

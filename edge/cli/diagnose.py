@@ -11,7 +11,9 @@ examples:
 import argparse
 import logging
 import sys
+from collections import deque
 from collections.abc import Iterable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -79,13 +81,14 @@ def _judge(
 
     from gearsift.edge.analysis.diagnosis import Diagnosis
     from gearsift.edge.core.results import Result
-    from gearsift.edge.model.grading.summary import window_lines
+    from gearsift.edge.model.diagnoser import source_name
+    from gearsift.edge.model.grading.summary import summarize
 
     def shown(results: Iterable[Result]) -> Iterable[Result]:
         return progress(results, file, "s", each=diagnoser.signal.window_s)
 
     if args.json:
-        results = diagnoser.diagnose_file(file, options, rpm)
+        results: Iterable[Result] = diagnoser.diagnose_file(file, options, rpm)
         # On a terminal, the lines are their own progress.
         lines = map(msgspec.json.encode, results if sys.stdout.isatty() else shown(results))
         sys.stdout.buffer.writelines(line + b"\n" for line in lines)
@@ -93,8 +96,9 @@ def _judge(
     if machine and not (rpm := rpm or diagnoser.sound.only_rpm):
         raise InputError(f"{file}: --machine needs the motor's speed: give --rpm")
     diagnosis = Diagnosis(diagnoser, file, options, rpm)
-    details, graded = window_lines(shown(diagnosis.results())), diagnosis.grade(machine)
+    results, grade = shown(diagnosis.results()), partial(diagnosis.grade, machine)
     if args.summary:
-        print(msgspec.json.encode(graded).decode())
+        deque(results, maxlen=0)
+        print(msgspec.json.encode(grade()).decode())
     else:
-        print(f"{graded.source}: {graded.grade}. {graded.reason}", *details, sep="\n  ")
+        print(f"{source_name(file)}: {summarize(results, diagnoser.signal.window_s, grade)}")

@@ -26,7 +26,7 @@ class Course(msgspec.Struct, kw_only=True):
 
     @property
     def symptom(self) -> Symptom:
-        """The strongest of the commonest kind, with the commonest label and the latest impacts."""
+        """The strongest of the commonest kind, with the commonest label and the most evidence."""
         latest = self.symptoms[::-1]
         if not latest:
             return Symptom()
@@ -35,7 +35,8 @@ class Course(msgspec.Struct, kw_only=True):
         impacts_hz = found.impacts_hz or next(
             filter(None, (one.impacts_hz for one in latest)), None
         )
-        return replace(found, label=label, impacts_hz=impacts_hz)
+        excess_db = max((one.excess_db for one in latest if one.excess_db is not None), default=None)
+        return replace(found, label=label, impacts_hz=impacts_hz, excess_db=excess_db)
 
     @property
     def onset(self) -> Literal["sudden", "gradual"] | None:

@@ -256,7 +256,7 @@ class Joint:
             self._count(self.coarse(run) if self.coarse and not is_dead else [])
             if self.state.is_damaged and not was_damaged:
                 learning.roll_back()
-            wanted, runs = [not self.state.is_damaged] * len(run.start_s), []
+            wanted, runs = [not self.state.alarms.evidence.suspects_damage] * len(run.start_s), []
             for quality in run.qualities(0) if is_dead else learning.add(run, wanted):
                 if quality in _UNUSABLE:
                     seen = _UNUSABLE[quality]

@@ -116,22 +116,22 @@ class Learning(Gathering):
 
     def postpone_coarse(self) -> None:
         """Until it has had an hour of its present work."""
-        self._coarse_due_s = self._done_s + self._needed_s * _FIRST_HOUR
+        self._coarse_due_s = self._done_s + max(self._needed_s * _FIRST_HOUR, ADVISED_S)
 
-    def coarse_fitter(self) -> Callable[[], CoarseWatch] | None:
+    def coarse_fitter(self, *, screened: bool) -> Callable[[], CoarseWatch] | None:
         """The slow step, for another thread, each time that the time has doubled."""
         if self._done_s < self._coarse_due_s or not self.learner.kept:
             return None
         self._coarse_due_s, self._sound = 2 * self._done_s, self.learner.snapshot()
         learner, signal, share = self._sound.snapshot(), self.signal, self.share
-        return lambda: CoarseWatch(signal, learner.fit().baseline, share)
+        return lambda: CoarseWatch(signal, learner.fit(screened=screened).baseline, share)
 
-    def freezer(self) -> Freezer:
+    def freezer(self, *, screened: bool) -> Freezer:
         """The slow step, for another thread: from any classifier to join, to the new bundle."""
         learner, references, signal = self.learner.snapshot(), self._references, self.signal
 
         def freeze(model: AnyBundle | None) -> tuple[AnyBundle, Screened | None]:
-            baseline, unsound, _ = learner.fit(whole_periods=True)
+            baseline, unsound, _ = learner.fit(whole_periods=True, screened=screened)
             return bundle_of(baseline, signal, references, model), unsound
 
         return freeze

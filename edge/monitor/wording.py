@@ -63,6 +63,10 @@ _UNKNOWN_PART = (
     "Plan an inspection: check the grease for metal, and the backlash",
     "Stop soon, and check the grease for metal, and the backlash",
 )
+_IMPACTS = (
+    "Plan to inspect its bearings and teeth, as one of them knocks",
+    "Stop soon, and inspect its bearings and teeth",
+)
 _SUDDEN = (
     "Look for a collision or a loose part at the next stop",
     "Stop soon, and look for a collision or a loose part",
@@ -75,10 +79,10 @@ def gearbox(alarm: Alarm) -> str:
     part = f"fault '{alarm.label}'" if alarm.label else "gearbox"
     if alarm.component and alarm.part:
         part = named(alarm.component, alarm.part)
-    how_bad = "severe damage" if severe else _HOW_BAD.get(alarm.cause, "early damage")
-    advice = _ADVICE.get(kind.lower(), _SUDDEN if alarm.onset == "sudden" else _UNKNOWN_PART)[
-        severe
-    ]
+    mild = "sudden damage" if alarm.onset == "sudden" else "early damage"
+    how_bad = "severe damage" if severe else _HOW_BAD.get(alarm.cause, mild)
+    unnamed = _IMPACTS if alarm.impacts_hz else _SUDDEN if alarm.onset == "sudden" else _UNKNOWN_PART
+    advice = _ADVICE.get(kind.lower(), unnamed)[severe]
     if alarm.transmitted_from:
         advice = f"Check {alarm.transmitted_from} first, as it may come from there"
     return f"{alarm.joint}, {part}: {how_bad}. {advice}."

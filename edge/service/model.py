@@ -120,6 +120,7 @@ class JointModel:
         if joint.learning:
             joint.coarse = self._sketching = None
             joint.learning.postpone_coarse()
+            joint.state.baselines[self._key].vouched = True
 
     def signal_for(self, source: SignalInfo) -> SignalSpec | None:
         """Gathering begins here, as only the first samples show what there is to learn."""
@@ -146,7 +147,7 @@ class JointModel:
             if learning.advance(seconds):
                 self.save()
                 if learning.overdue and not self._freezing:
-                    self._freeze(own, learning.freezer(), self._configured_model)
+                    self._freeze(own, learning.freezer(screened=not own.vouched), self._configured_model)
             self._watch_coarsely(own, learning)
         elif new_way and joint.diagnoser:
             if new_way.save_due:
@@ -191,10 +192,11 @@ class JointModel:
             self._tell(f"learns afresh, as {error}")
 
     def _watch_coarsely(self, own: OwnBaseline, learning: Learning) -> None:
-        """Under an alarm it keeps the baseline that raised it. Too little data is no failure."""
+        """While damage shows, it keeps the baseline that shows it. Too little data is no failure."""
         joint = self._joint
-        wanted = not (self._sketching or (joint.coarse and joint.state.is_damaged))
-        if wanted and (fitter := learning.coarse_fitter()):
+        suspect = joint.coarse and joint.state.alarms.evidence.suspects_damage
+        wanted = not (self._sketching or suspect)
+        if wanted and (fitter := learning.coarse_fitter(screened=not own.vouched)):
             self._sketching = self._background.submit(fitter)
         if self._sketching and self._sketching.done():
             sketch, self._sketching = self._sketching, None
@@ -206,7 +208,8 @@ class JointModel:
     def _take_frozen(self, own: OwnBaseline, frozen: Future[_Frozen]) -> None:
         joint, self._freezing = self._joint, None
         if error := frozen.exception():
-            log.warning("joint %s goes on learning: %s", joint.name, error)
+            if not joint.state.is_damaged:  # which already says why
+                log.warning("joint %s goes on learning: %s", joint.name, error)
             self.problem = f"it goes on learning: {error}"
             return
         if not (joint.learning or joint.state.alarms.accepting):  # damage has shown meanwhile
@@ -218,11 +221,8 @@ class JointModel:
         gathered = self._folder.progress if joint.learning else self._folder.new_way
         joint.judge_by(diagnoser)
         self._background.submit(partial(gathered.unlink, missing_ok=True))
-        if unsound:
-            self._tell(
-                f"showed signs of damage in the last {unsound.share:.0%} of what it was learning, "
-                "so its baseline is of the time before"
-            )
+        if unsound or joint.state.is_damaged:
+            self._tell("showed signs of damage while it learned, so its baseline is of the time before")
 
     def _choose(self) -> None:
         joint, given = self._joint, self._given

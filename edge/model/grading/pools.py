@@ -12,6 +12,7 @@ from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.results import Grade, Result
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.frames import POOL_FRAMES, Frames
+from gearsift.edge.dsp.spectra import Power
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.grading.votes import Symptom, Vote
 from gearsift.edge.model.novelty.changes import name_changes
@@ -30,8 +31,7 @@ class _Pool:
     running: Condition
     results: list[Result] = field(default_factory=list)
     signatures: list[Float64] = field(default_factory=list)
-    lines: Float64 | None = None  # the sum of its frames'
-    frames: int = 0
+    lines: list[Power] = field(default_factory=list)  # of its frames
 
 
 class Pools:
@@ -74,11 +74,9 @@ class Pools:
             if key is not None:
                 pool = self._pools.get(key) or self._pools.setdefault(key, _Pool(conditions[index]))
                 pool.results.append(result)
-                pool.signatures.append(signatures[index])
+                pool.signatures.append(signatures[index].copy())
                 if index in lines:
-                    own = lines[index].astype(float)
-                    pool.lines = own if pool.lines is None else pool.lines + own
-                    pool.frames += 1
+                    pool.lines.append(lines[index].copy())  # or it would keep its whole batch
                 if len(pool.results) == POOL_FRAMES * self._frames.windows:
                     votes.append(self._pooled(self._pools.pop(key)))
                 elif len(self._pools) > _MOST_POOLS:
@@ -128,8 +126,8 @@ class Pools:
     def _pooled(self, pool: _Pool) -> Vote:
         expected, results = self._expectation.at(pool.running), pool.results
         signatures, latest, layout = np.array(pool.signatures), results[-1], self._layout
-        lines = None if pool.lines is None else pool.lines / pool.frames
-        found = evidence_in((layout, self._frames), expected, signatures, lines, pool.frames)
+        lines = np.array(pool.lines, float)
+        found = evidence_in((layout, self._frames), expected, signatures, lines, len(lines))
         rise, excess_db = found.rise, found.excess_db - self._caution_db
         self._drifts[latest.condition] = round(max(float(rise.share[0]), 0), 4)
         rise_db = None if self._borrowed else float(rise.bare_db[0])

@@ -1,9 +1,6 @@
 """The grade of a whole recording."""
 
-import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from typing import get_args
 
 import msgspec
 
@@ -15,10 +12,13 @@ from gearsift.edge.model.grading.stillness import Stillness
 from gearsift.edge.model.grading.tally import Tally, TallySettings
 from gearsift.edge.model.grading.votes import Symptom, Vote
 
-_BY_GRAVITY: tuple[Grade, ...] = get_args(Grade)[:4]
-_LEAST_JUDGED = 0.5  # of the time in motion, to be called good
+_GRAVEST_FIRST: tuple[Grade, ...] = ("alarm", "warning", "changed", "good")
+_LEAST_JUDGED = 0.5  # of the time in motion, for a grade that finds no damage
 _STRAY_S, _STRAY_SHARE = 1.0, 0.2  # less running than both, amid standstill, is only a noise
+BURST_S, BURST_WINDOWS = 0.25, 2  # plain damage that lasts so long is no stray verdict,
+_RECURRING_SHARE = 0.05  # and is a warning if it makes up so much of the recording
 _IDLE = "It is as quiet as a joint that stands still."
+_BROKEN = "The signal is flat, stuck or repeating: check the sensor."
 _LOOSE = "The high frequencies have faded: check the sensor's mounting."
 
 
@@ -29,67 +29,98 @@ class Graded(msgspec.Struct, frozen=True, kw_only=True):
     grade: Grade
     reason: str
     part: str | None = None
-    excess_db: float | None
+    excess_db: float | None = None
     judged_share: float
 
 
 class RecordingGrade:
-    """The worst that the service's tally reaches in it.
-
-    A recording may be too short for that, so a grade that half of its votes reach counts too.
-    """
+    """The worst that the service's tally reaches in it, or soon would if the recording went on."""
 
     def __init__(self, pools: Pools, window_s: float) -> None:
         self._pools, self._window_s = pools, window_s
-        self._tally, self._settings = Tally(), TallySettings()
-        self._stillness = Stillness()
+        self._tally, self._settings, self._stillness = Tally(), TallySettings(), Stillness()
         self._reached: set[Grade] = {"good"}
         self._voted_s: defaultdict[Grade, float] = defaultdict(float)
-        self.impacts_hz: float | None = None  # of the strongest new ones
-        self._impacts_db = -math.inf
-        self._labels: Counter[str | None] = Counter()
         self._strongest: dict[Grade, Symptom] = {}
+        self._impacts = Symptom()  # the strongest that has any
+        self._labels: Counter[str | None] = Counter()
+        self._plain = self._burst = self._longest_burst = 0  # windows
         self._unjudged: Counter[str] = Counter()  # windows, by reason
+
+    @property
+    def impacts_hz(self) -> float | None:
+        return self._impacts.impacts_hz
 
     def add(self, windows: Windows, results: list[Result], signatures: Float64) -> list[Vote]:
         reasons = [self._why_unjudged(result) for result in results]
         self._unjudged.update(filter(None, reasons))
         judged = [reason is None for reason in reasons]
-        return self._count(self._pools.add(windows, results, signatures, judged))
+        votes = self._pools.add(windows, results, signatures, judged)
+        for vote in votes:
+            self._count(vote)
+        return votes
 
     def finish(self, source: str) -> Graded:
-        self._count(self._pools.flush())
-        judged_s = sum(self._voted_s.values())
-        lost_s = (self._unjudged.total() - self._unjudged[_IDLE]) * self._window_s
-        share = round(judged_s / (judged_s + lost_s), 3) if judged_s else 0.0
-        at_least_s = 0.0
-        for grade in reversed(_BY_GRAVITY):
-            at_least_s += self._voted_s[grade]
-            if grade in self._reached or at_least_s >= judged_s / 2 > 0:
-                break
-        stray = judged_s < min(_STRAY_S, _STRAY_SHARE * self._unjudged[_IDLE] * self._window_s)
-        if stray or (grade in ("good", "changed") and share < _LEAST_JUDGED):
+        for vote in self._pools.flush():
+            self._count(vote)
+        judged_s, idle_s = sum(self._voted_s.values()), self._unjudged[_IDLE] * self._window_s
+        moving_s = judged_s + self._unjudged.total() * self._window_s - idle_s
+        share = round(judged_s / moving_s, 3) if judged_s else 0.0
+        grade = self._grade(judged_s)
+        damaged = grade in ("warning", "alarm")
+        if judged_s < min(_STRAY_S, _STRAY_SHARE * idle_s) or (
+            share < _LEAST_JUDGED and not damaged
+        ):
             reason = max(self._unjudged, key=lambda each: (each != _IDLE, self._unjudged[each]))
-            return Graded(
-                source=source, grade="not-judged", reason=reason, excess_db=None, judged_share=share
+            return Graded(source=source, grade="not-judged", reason=reason, judged_share=share)
+        kinds = _GRAVEST_FIRST[:2] if damaged else _GRAVEST_FIRST[2:]
+        symptoms = (self._strongest[kind] for kind in kinds if kind in self._strongest)
+        symptom = max(symptoms, key=_strength)
+        if damaged:
+            reason = _damage(self._labels.most_common(1)[0][0], self.impacts_hz, symptom)
+        elif self._has_burst:
+            burst_s = self._longest_burst * self._window_s
+            grade, reason = (
+                "changed",
+                f"It is loud for {burst_s:.2g} s, too briefly to tell damage.",
             )
-        # Votes of a graver kind that were too few for their grade still are this one's evidence.
-        kinds = _BY_GRAVITY[2:] if grade in ("warning", "alarm") else (grade,)
-        symptom = max((self._strongest[k] for k in kinds if k in self._strongest), key=_strength)
-        label = self._labels.most_common(1)[0][0] if grade in ("warning", "alarm") else None
-        damaged_s = self._voted_s["warning"] + self._voted_s["alarm"]
+        else:
+            reason = self._no_damage(grade)
         return Graded(
             source=source,
             grade=grade,
-            reason=_reason(grade, msgspec.structs.replace(symptom, label=label), damaged_s),
+            reason=reason,
             excess_db=symptom.excess_db,
             judged_share=share,
         )
 
+    @property
+    def _has_burst(self) -> bool:
+        return self._longest_burst >= max(BURST_WINDOWS, BURST_S / self._window_s)
+
+    def _grade(self, judged_s: float) -> Grade:
+        plain_s = self._plain * self._window_s
+        if self._plain > BURST_WINDOWS and plain_s >= max(BURST_S, _RECURRING_SHARE * judged_s):
+            self._reached.add("warning")
+        at_least_s = 0.0
+        for grade in _GRAVEST_FIRST:
+            at_least_s += self._voted_s[grade]
+            if grade in self._reached or at_least_s >= judged_s / 2 > 0:
+                break
+        return grade
+
+    def _no_damage(self, grade: Grade) -> str:
+        if grade == "good":
+            failed = self._unjudged[_BROKEN]
+            return "It runs as learned" + (", but the signal fails at times." if failed else ".")
+        far = self._strongest.get("changed", Symptom()).unlearned_speed
+        how = "far from every learned speed" if far else "unlike what was learned"
+        return f"It runs {how}, with no sign of damage."
+
     def _why_unjudged(self, result: Result) -> str | None:
         self._stillness.wait(self._window_s)
         if result.verdict == "sensor-fault":
-            return "The signal is flat, stuck or repeating: check the sensor."
+            return _BROKEN
         if result.verdict == "idle":
             self._stillness.stand()
             return _IDLE
@@ -97,40 +128,28 @@ class RecordingGrade:
             return _IDLE
         return _LOOSE if result.muffled else None
 
-    def _count(self, votes: Iterable[Vote]) -> list[Vote]:
-        for vote in (votes := list(votes)):
-            self._tally.count(vote, self._settings, vote.symptom.condition)
-            self._reached.add(self._tally.grade)
-            self._voted_s[vote.grade] += vote.seconds
-            strongest = self._strongest.get(vote.grade, vote.symptom)
-            self._strongest[vote.grade] = max(strongest, vote.symptom, key=_strength)
-            if vote.is_damage:
-                self._labels[vote.symptom.label] += 1
-                if vote.symptom.impacts_hz and _strength(vote.symptom) > self._impacts_db:
-                    self.impacts_hz, self._impacts_db = (
-                        vote.symptom.impacts_hz,
-                        _strength(vote.symptom),
-                    )
-        return votes
+    def _count(self, vote: Vote) -> None:
+        symptom = vote.symptom
+        self._tally.count(vote, self._settings, symptom.condition)
+        self._reached.add(self._tally.grade)
+        self._voted_s[vote.grade] += vote.seconds
+        strongest = self._strongest.get(vote.grade, symptom)
+        self._strongest[vote.grade] = max(strongest, symptom, key=_strength)
+        self._plain, self._burst = self._plain + vote.plain, (self._burst + 1) * vote.plain
+        self._longest_burst = max(self._longest_burst, self._burst)
+        if vote.is_damage:
+            self._labels[symptom.label] += 1
+            if symptom.impacts_hz:
+                self._impacts = max(symptom, self._impacts, key=_strength)
 
 
 def _strength(symptom: Symptom) -> float:
     return symptom.excess_db or 0.0
 
 
-def _reason(grade: Grade, symptom: Symptom, damaged_s: float) -> str:
-    if grade in ("good", "changed") and damaged_s:
-        apart = f", apart from {damaged_s:.2g} s that are too few to tell."
-    else:
-        apart = "."
-    if grade == "good":
-        return f"It runs as learned{apart}"
-    if symptom.unlearned_speed and grade == "changed":
-        return f"It runs far from every learned speed, with no sign of damage{apart}"
-    if grade == "changed":
-        return f"It runs unlike what was learned, with no sign of damage{apart}"
-    if symptom.label:
-        return f"The vibration matches the fault '{symptom.label}'."
-    if symptom.impacts_hz:
-        return f"New impacts repeat at {symptom.impacts_hz:.0f} Hz."
+def _damage(label: str | None, impacts_hz: float | None, symptom: Symptom) -> str:
+    if label:
+        return f"The vibration matches the fault '{label}'."
+    if impacts_hz:
+        return f"New impacts repeat at {impacts_hz:.0f} Hz."
     return f"The vibration has risen{f': {symptom.risen}' if symptom.risen else ''}."

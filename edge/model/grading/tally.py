@@ -33,6 +33,10 @@ class Tally(msgspec.Struct):
         return self.sustained.active or self.drift.active or self.recurring.active
 
     @property
+    def suspects_damage(self) -> bool:
+        return self.shows_damage or self.drift.is_rising
+
+    @property
     def grade(self) -> Grade:
         if self.shows_damage:
             return "alarm" if self.sustained.active else "warning"

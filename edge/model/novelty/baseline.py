@@ -17,8 +17,9 @@ from gearsift.edge.model.novelty.expectation import MODEL_ERROR, Expectation, Ex
 _MOST_MISSING = 0.8  # of the threshold, in the bands that fell
 _LOW_SHARE = 16  # a loose sensor still passes the lowest one in so many bands
 _DULL = 5 / DB  # the fall above those, and its excess over theirs
+_LOADED = 3 / DB  # a rise of those, which a loose sensor does not give
 _SILENCED = 12 / DB  # a fall that no load explains: a real gearbox under load fell by up to 11 dB
-_FIRM_TONES, _RUNNING_TONES = 0.7, 0.15  # that are left with a loose sensor, and at another load
+_FIRM_TONES, _RUNNING_TONES = 0.5, 0.15  # that are left with a loose sensor, and at another load
 _STANDING = 5 / DB  # below the quietest running; real faults were at most 3.7 dB below it
 _DEAD = -2 * math.log(IDLE_SHARE)  # below the level of a reported speed
 _BURST = 15 / DB  # above the loudest running: more than any change of speed or load
@@ -59,12 +60,13 @@ class Baseline:
         if novelty > 1:
             level = total(signature)
             change = level - total(healthy)
-            dull = not self._steady_only and self._is_dull(signature, healthy)
-            # A floor's rumble or a heavy load is as dull as a loose sensor, but has other tones.
-            muffled = dull and (
-                self._signature.tones_left(signature, healthy, lowest=True) > _FIRM_TONES
-                or (not unreported and self._is_dull(signature, healthy, _SILENCED))
-            )
+            low, high = self._ends(signature, healthy)
+            dull = not self._steady_only and high < min(low, 0) - _DULL
+            # As dull as a loose sensor are a heavy load, which lifts the lowest bands, and a
+            # floor's rumble, which lacks the joint's tones.
+            muffled = dull and low < _LOADED
+            if muffled and unreported:
+                muffled = self._signature.tones_left(signature, healthy, lowest=True) > _FIRM_TONES
 
         if unreported and novelty > 1:
             below = expected.quietest - level
@@ -119,14 +121,17 @@ class Baseline:
         falls = np.minimum(offset, 0) / metric.spread
         return bool(np.linalg.norm(falls) > _MOST_MISSING * metric.threshold)
 
-    def _is_dull(self, signature: Float64, healthy: Float64, fall: float = _DULL) -> bool:
+    def _ends(self, signature: Float64, healthy: Float64) -> tuple[float, float]:
+        """How the level has changed in the lowest bands, and well above them."""
         levels = np.array([signature, healthy]).reshape(2, len(self._signature.channels), -1)
+        if levels.shape[2] <= 2:
+            return 0.0, 0.0
         edge = max(1, levels.shape[2] // _LOW_SHARE)
         low, high = (
             total(part[0].ravel()) - total(part[1].ravel())
             for part in (levels[..., :edge], levels[..., 2 * edge :])
         )
-        return levels.shape[2] > 2 and high < min(low, 0) - fall
+        return low, high
 
 
 def _steady_state(centre: int) -> str:

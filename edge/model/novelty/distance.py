@@ -57,7 +57,9 @@ class Mahalanobis:
     def of_offset(self, offset: Float64) -> float:
         """The distance of a signature that lies so far from a centre."""
         gaps = offset.dot(self._whitening)
-        return max(math.sqrt(gaps.dot(gaps)) / self.threshold, gaps.max() / self._rise_threshold)
+        return max(
+            math.sqrt(gaps.dot(gaps)) / self.threshold, float(gaps.max()) / self._rise_threshold
+        )
 
     def nearest(self, signature: Float64) -> tuple[int, float, float]:
         """That centre's index, the distance from it, and the largest rise, both in spreads."""

@@ -37,12 +37,12 @@ def evidence_in(
     layouts: tuple[Signature, Frames],
     expected: Expected,
     signatures: Float64,
-    lines: Float64 | None,
+    lines: Float64,
     frames: int,
 ) -> Evidence:
-    """`signatures` are the pool's windows', and `lines` the mean of so many of its frames."""
+    """`signatures` are the pool's windows', and `lines` together hold so many of its frames."""
     rise = rise_of(layouts[0], expected, signatures[None])
     steady = bool(expected.rpm or (rise.same_tones[0] and rise.reach_db[0] < _SEEN_DB))
-    if lines is None or (ceiling := ceiling_at(layouts[1], expected, steady=steady)) is None:
+    if not frames or (ceiling := ceiling_at(layouts[1], expected, steady=steady)) is None:
         return Evidence(rise, None)
     return Evidence(rise, new_line(layouts[1], ceiling, lines, frames, float(rise.shift_db[0])))

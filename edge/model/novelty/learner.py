@@ -120,12 +120,13 @@ class Learner:
         return qualities
 
     def resume(self, kept: dict[Condition, tuple[Rows, Rows | None]]) -> None:
-        """Go on from an earlier learner's `kept`. Format 1 had no pools, and no numbers."""
+        """Go on from an earlier learner's `kept`. Format 1 had no pools, and fewer fields."""
         for key, (windows, pools) in kept.items():
             rows = np.zeros(len(windows), self._empty.windows.dtype)
-            rows["number"], rows["rpm"] = windows["period"], key.rpm or 0
             for name in windows.dtype.names or ():
-                rows[name] = windows[name]
+                rows["period" if name == "stretch" else name] = windows[name]
+            if pools is None:
+                rows["number"], rows["rpm"] = rows["period"], key.rpm or 0
             pools = self._empty.pools if pools is None else pools.astype(self._empty.pools.dtype)
             self._store(key, Sample(rows, pools))
             self._count = max(self._count, int(rows["number"].max(initial=0)) + 1)

@@ -11,11 +11,13 @@ from gearsift.edge.model.novelty.expectation import MODEL_ERROR, Expected
 from gearsift.edge.model.novelty.fitting import DRIFT_POOL
 
 RUN_TO_RUN = 4 / DB  # by which a sound joint's bands differ from one run to the next
-RESHAPING = 1.3  # a change of work that shifts all bands moves single ones so many times as far
+RESHAPING = 1.6  # a change of work that shifts all bands moves single ones so many times as far
 LARGEST_WORK = 16 / DB  # the most that a change of work may account for
 UNSTATED_SPEED = 2.5 / DB  # more, where no speed is given and the tones have moved
 SCATTER = 3.0  # spreads, by which a single window's highest band may stray
 SEVERE_DB = 6.0  # past the allowance: twice the vibration that a warning takes
+
+_KNOCK = 1.5 / DB  # the most by which one window may lift its pool
 
 
 class Rise(NamedTuple):
@@ -44,6 +46,10 @@ def rise_of(layout: Signature, expected: Expected, signatures: Float64) -> Rise:
         for each in (fit.low, fit.high, *expected.variation(fit.origins), fit.reach)
     )
     pooled = signatures.mean(axis=1)
+    if count > 2:  # one loud window must not speak for them all
+        pooled = np.minimum(
+            pooled, (count * pooled - signatures.max(axis=1)) / (count - 1) + _KNOCK
+        )
     sound = pooled.clip(low, high)
     gaps = pooled - sound
     axes = np.sort(gaps.reshape(pools, len(layout.channels), -1))
@@ -57,7 +63,8 @@ def rise_of(layout: Signature, expected: Expected, signatures: Float64) -> Rise:
     if not expected.rpm:
         allowance[~same_tones] += UNSTATED_SPEED
     rises = layout.smoothed(gaps)
-    chance = SCATTER * scatter * max(count**-0.5 - DRIFT_POOL**-0.5, 0)
+    # In few windows the bands stray, and so does the shift by which their allowance was set.
+    chance = (SCATTER * scatter + allowance - rerun) * max(count**-0.5 - DRIFT_POOL**-0.5, 0)
     excess = (rises - allowance).max(axis=1)
     return Rise(
         DB * excess,

@@ -17,6 +17,7 @@ SHARPENING = 0.5  # dB of a sound gear's lines, for each by which a change of wo
 SHARPEST_DB = 3.0
 STORED = "<f2"
 
+_KNOCK = 2.0  # the most by which one frame may multiply its pool
 _LOWEST_BIN = 3  # the level's own swell reaches those below
 _HIGHEST_RATIO = 60_000  # that can be stored
 
@@ -69,15 +70,21 @@ def was_there(layout: Frames, ceiling: Float64, hz: float) -> bool:
 def new_line(
     layout: Frames, ceiling: Float64, lines: Float64, frames: int, shift_db: float
 ) -> NewLine:
-    """The strongest in `lines`, the mean of so many frames. A lone line may be chance or a beat."""
-    new = lines / (1 + GROWTH * (ceiling - 1))
+    """The strongest in the mean of `lines`, which are as noisy as that of so many frames.
+
+    A lone line may be chance or a beat, and a lone frame a knock.
+    """
+    mean = lines.mean(axis=0)
+    if len(lines) > 2:
+        mean = np.minimum(mean, _KNOCK * (len(lines) * mean - lines.max(axis=0)) / (len(lines) - 1))
+    new = mean / (1 + GROWTH * (ceiling - 1))
     firsts = np.arange(_LOWEST_BIN, layout.shape[1] // 2)
     harmonics = np.max([new[:, 2 * firsts + side] for side in (-1, 0, 1)], axis=0)
     pairs = np.minimum(new[:, firsts], harmonics)
     row, index = np.unravel_index(pairs.argmax(), pairs.shape)
     excess_db = 10 * np.log10(pairs[row, index] / noise_reach(frames, NORMAL_QUANTILE) + 1e-9)
     bins = firsts[index] + np.arange(-1, 2)
-    hz = layout.bin_hz * np.average(bins, weights=lines[row, bins] + 1e-9)
+    hz = layout.bin_hz * np.average(bins, weights=mean[row, bins] + 1e-9)
     return NewLine(float(excess_db) - min(SHARPENING * shift_db, SHARPEST_DB), round(float(hz), 1))
 
 

@@ -54,7 +54,9 @@ class Screen:
             edges = np.union1d(edges, [each[0] for each in cuts])
         edges[0], unsound = 0, np.zeros(len(edges), bool)
         if len(edges) >= _FEWEST_PARTS:
-            unsound = self._lasting(edges)
+            # A few recordings may be of one speed each. One, or very many, tell a story in time.
+            in_time = not (self._live or 1 < len(whole) < _MOST_PARTS)
+            unsound = self._lasting(edges, -math.inf if in_time else math.inf)
         lasting = bool(unsound.any())
         if len(whole) >= _FEWEST_PARTS and not (self._live or lasting):
             unsound = self._odd_ones(edges)
@@ -68,11 +70,11 @@ class Screen:
             lasting,
         )
 
-    def _lasting(self, edges: Int64) -> NDArray[np.bool_]:
+    def _lasting(self, edges: Int64, other_work_db: float) -> NDArray[np.bool_]:
         """Recordings may simply be in order of load, so there it must have grown severe."""
         parts = np.arange(len(edges))
         later = parts >= len(edges) // _SOUND_SHARE
-        excess_db = self._excess_db(edges, later, math.inf if self._live else -math.inf)
+        excess_db = self._excess_db(edges, later, other_work_db)
         judged = parts[np.isfinite(excess_db)]
         damaged = excess_db[judged] > 0
         since = damaged[::-1].cumsum()[::-1] >= _LASTING * np.arange(len(judged), 0, -1)
@@ -114,9 +116,7 @@ class Screen:
             )
             for part in np.unique(parts[tested[parts]]):
                 signatures, own = windows["signature"][parts == part], pools[pool_parts == part]
-                lines = None
-                if len(own):
-                    lines = np.average(own["lines"].astype(float), axis=0, weights=own["frames"])
+                lines = own["lines"].astype(float)
                 frames = min(int(own["frames"].sum()), POOL_FRAMES)
                 one = evidence_in(layouts, expected, signatures.astype(float), lines, frames)
                 if key.rpm or one.rise.same_tones[0] or one.rise_db > other_work_db:

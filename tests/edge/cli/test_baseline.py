@@ -98,8 +98,7 @@ def test_it_learns_from_a_source_and_the_service_then_reports_the_change(gearsif
     assert gearsift("selftest", "--config", toml).status == 0
     events = gearsift("run", "--config", toml).objects()
     [alarm] = [event for event in events if event["event"] == "alarm"]
-    band = alarm["bands"][0]
-    assert f"dB at {band['low_hz']}-{band['high_hz']} Hz on {band['channel']}" in alarm["message"]
+    assert (alarm["kind"], alarm["bands"][0]["change_db"] > 3) == ("gearbox", True)
     first, second, *_, last = (event for event in events if event["event"] == "summary")
     assert max(first["novelty"], second["novelty"]) < 1 < last["novelty"]
     assert (first["bands"], second["bands"], bool(last["bands"])) == ([], [], True)

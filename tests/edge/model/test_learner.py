@@ -22,7 +22,7 @@ def learned(*periods, **options):
     learner = Learner(SIGNAL)
     for number, windows in enumerate(periods):
         learner.add(windows, number)
-    return Diagnoser(SIGNAL, None, None, learner.fit(**options)).diagnose_windows
+    return Diagnoser(SIGNAL, None, None, learner.fit(**options).baseline).diagnose_windows
 
 
 def verdicts(results):
@@ -59,8 +59,15 @@ def test_a_louder_signal_is_not_taken_for_another_speed():
     for rpm in (2000, 1960, -2000, None):
         assert verdicts(judge(noise(20, 3, rpm, seed=1))) == {"healthy"}
     assert verdicts(judge(noise(20, 3, 1000, seed=1))) == {"unknown"}
-    [between] = judge(noise(1, 3, 1600, seed=1))
-    assert (between.verdict, between.unlearned_speed, between.novelty) == ("unknown", True, None)
+
+
+def test_the_level_is_interpolated_between_speeds_and_nothing_is_healthy_far_outside():
+    judge = learned(noise(40, 1, 1000), noise(40, 4, 2000))
+    assert verdicts(judge(noise(20, 2, 1414, seed=1))) == {"healthy"}
+    assert verdicts(judge(noise(20, 8, 1414, seed=1))) == {"unknown"}
+    assert verdicts(judge(noise(20, 4.5, 2200, seed=1))) == {"healthy"}
+    [far] = judge(noise(1, 4, 3000, seed=1))
+    assert (far.verdict, far.unlearned_speed, far.novelty) == ("unknown", True, None)
 
 
 def test_each_direction_has_its_own_baseline_once_both_are_learned():
@@ -69,9 +76,9 @@ def test_each_direction_has_its_own_baseline_once_both_are_learned():
     assert verdicts(judge(noise(20, 3, 1000, seed=1))) == {"unknown"}
 
 
-def test_what_lies_between_loads_is_not_healthy():
+def test_what_lies_between_loads_is_healthy_and_what_lies_beyond_is_not():
     judge = learned(*(noise(30, level, seed=level) for level in (1, 5, 25, 125)))
-    for level, verdict in ((1, "healthy"), (2.2, "unknown"), (25, "healthy"), (56, "unknown")):
+    for level, verdict in ((1, "healthy"), (2.2, "healthy"), (56, "healthy"), (300, "unknown")):
         assert verdicts(judge(noise(20, level, seed=9))) == {verdict}
 
 
@@ -91,20 +98,24 @@ def test_standing_still_is_not_learned_as_healthy():
 def test_memory_is_bounded_and_a_brief_load_is_kept_through_a_restart(tmp_path):
     first, second = Learner(SIGNAL), Learner(SIGNAL)
     first.add(noise(12, 4, 900), 0)
-    np.save(tmp_path / "kept.npy", first.kept[Condition(900)], allow_pickle=False)
-    second.kept[Condition(900)] = np.load(tmp_path / "kept.npy")
+    np.savez(tmp_path / "kept.npz", *first.kept[Condition(900)])
+    with np.load(tmp_path / "kept.npz", allow_pickle=False) as saved:
+        second.resume({Condition(900): tuple(saved.values())})
     for seed in range(12):
         second.add(noise(500, 1, 900, seed), 1)
-    assert len(second.kept[Condition(900)]) == 2000
-    judge = Diagnoser(SIGNAL, None, None, second.fit()).diagnose_windows
+    assert len(second.kept[Condition(900)].windows) == 2000
+    judge = Diagnoser(SIGNAL, None, None, second.fit().baseline).diagnose_windows
     assert verdicts(judge(noise(20, 4, 900, seed=99))) == {"healthy"}
 
 
-def test_too_little_data_is_said_plainly(caplog):
+def test_too_little_data_is_said_plainly():
     with pytest.raises(InputError, match=r"too little healthy data \(0.9 s;"):
         learned(noise(7))
     with pytest.raises(InputError, match="flat or stuck"):
         learned(noise(20, level=0))
-    learned(noise(20, rpm=500), noise(3, rpm=900))
-    assert "not learned (0.38 s at 900 rpm" in caplog.text
-    assert "little data (2.6 s at 500 rpm)" in caplog.text
+    learner = Learner(SIGNAL)
+    learner.add(noise(20, rpm=500), 0)
+    learner.add(noise(3, rpm=900), 1)
+    scarce, brief = learner.fit().notices
+    assert "not learned (0.38 s at 900 rpm" in scarce
+    assert "little data (2.6 s at 500 rpm)" in brief

@@ -282,13 +282,13 @@ def patching_analysis(statement):
     return f"""
 import time
 from gearsift.edge.model.diagnoser import Diagnoser
-judge = Diagnoser.diagnose_windows
+judge = Diagnoser.examine
 seen = 0
-def patched(self, windows, source, drift):
+def patched(self, windows, source):
     global seen
     {statement}
-    return judge(self, windows, source, drift)
-Diagnoser.diagnose_windows = patched
+    return judge(self, windows, source)
+Diagnoser.examine = patched
 """
 
 

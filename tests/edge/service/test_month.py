@@ -67,8 +67,12 @@ def test_a_sudden_fault_is_named_as_such_on_its_own_joint(gearsift, folder):
     toml = configure(folder, f"{SAMPLED}{FAULT}fault_day = 0.66\ndays = 1.6")
     outcome = gearsift("run", "--config", toml)
     alarm = alarms(outcome, joint="J2", kind="gearbox")[-1]
-    assert (alarm["level"], alarm["onset"], alarm["transmitted_from"]) == ("alarm", "sudden", None)
-    assert "Hz on j2, in routine" in alarm["message"]
+    assert (alarm["level"], alarm["onset"], alarm["transmitted_from"]) == (
+        "warning",
+        "sudden",
+        None,
+    )
+    assert (alarm["bands"][0]["channel"], alarm["condition"][:7]) == ("j2", "routine")
     assert all(each["transmitted_from"] == "J2" for each in alarms(outcome, joint="J3"))
 
 
@@ -100,8 +104,8 @@ def test_the_time_since_a_joint_was_watched_adds_up_across_restarts(gearsift, tm
 def test_without_a_controller_it_finds_steady_stretches_and_the_fault(gearsift, tmp_path):
     source = f"{SAMPLED}{FAULT}controller = false\nfault_day = 2.66\ndays = 3.6"
     outcome = gearsift("run", "--config", configure(tmp_path, source, motion=False))
-    alarm = alarms(outcome, joint="J2", level="alarm")[0]
-    assert "in steady state" in alarm["message"]
+    alarm = alarms(outcome, joint="J2", kind="gearbox")[0]
+    assert "steady state" in alarm["condition"]
     assert {"learning", "waiting", "idle", "healthy"} <= set(states(outcome))
 
 

@@ -147,8 +147,9 @@ def test_a_file_that_is_scaled_down_is_not_passed_over_in_silence(
     assert all(word in told for word in ("scale", "unit", "sensor"))
 
 
-def test_an_alarm_from_a_wrong_rpm_clears_once_that_is_corrected(learned):
+def test_the_notice_of_a_wrong_rpm_clears_once_that_is_corrected(learned):
     [alarm] = learned.run(running(10), joint="rpm = 300").alarms
+    assert alarm["kind"] == "changed"
     assert "speed" in alarm["message"]
     learned.run(running(35))
     assert not learned.in_force

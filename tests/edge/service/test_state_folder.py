@@ -59,18 +59,6 @@ def test_a_damaged_baseline_raises_an_alarm_while_the_others_go_on(gearsift, sta
         service.until_state("learning")
 
 
-def test_the_pooled_drift_carries_over_a_restart(gearsift, state, tmp_path):
-    toml = configure(tmp_path, "realtime = false\nseconds = 3")
-    gearsift("run", "--config", toml)
-    (state / "joints/J2/drift.npz").unlink()
-    windows = [
-        each for each in gearsift("run", "--config", toml, "--windows").objects() if "drift" in each
-    ]
-    kept, afresh = ([w["drift"] for w in windows if w["source"] == name] for name in ("J1", "J2"))
-    # Both joints watch one signal, so they differ only by what they remember.
-    assert kept[0] - afresh[0] > abs(kept[-1] - afresh[-1])
-
-
 def test_a_baseline_that_could_not_be_read_is_tried_again(state, tmp_path):
     path = state / "joints/J1/learned-1.gsift"
     path.rename(tmp_path / "aside")

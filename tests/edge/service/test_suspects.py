@@ -8,9 +8,10 @@ from gearsift.edge import Block, Diagnoser, SignalInfo
 from gearsift.edge.controllers.track import Track
 from gearsift.edge.core.blocks import MotionReport
 from gearsift.edge.core.results import Band
+from gearsift.edge.model.grading.votes import Symptom
 from gearsift.edge.monitor import suspects
 from gearsift.edge.monitor.joint import Joint, Now
-from gearsift.edge.monitor.state import JointState, Symptom
+from gearsift.edge.monitor.state import JointState
 from gearsift.edge.service.config import load_config
 from gearsift.edge.store.reader import HistoryReader
 from support.machines import SIMULATED
@@ -37,13 +38,14 @@ def alarms(outcome):
 def test_an_alarm_names_the_part_and_the_history_keeps_it(gearsift, config, tmp_path):
     [alarm] = alarms(gearsift("run", "--config", config("rpm = 2950")))
     assert [finding["part"] for finding in alarm["findings"]] == ["outer"]
-    assert alarm["message"].endswith("impacts point to outer race (bearing)")
+    assert (alarm["component"], alarm["part"]) == ("bearing", "outer")
+    assert alarm["message"].startswith("axis, outer race (bearing): severe damage. Stop soon")
     [kept] = HistoryReader(tmp_path / "a.state").alarms(9)
     assert kept.findings[0].part == "outer"
 
 
 def test_a_failure_never_loses_the_alarm(gearsift, config, monkeypatch):
-    monkeypatch.setattr(suspects, "examine", lambda *_: 1 / 0)
+    monkeypatch.setattr(suspects, "findings_in", lambda *_: 1 / 0)
     [alarm] = alarms(gearsift("run", "--config", config("rpm = 3000")))
     assert (alarm["active"], alarm["label"], alarm["findings"]) == (True, "outer", [])
 
@@ -65,17 +67,16 @@ def test_only_samples_at_the_controllers_speed_count(config, bundle):
     assert [finding.part for finding in state.alarms.standing["gearbox"].findings] == ["outer"]
 
 
-def test_the_joint_with_more_added_vibration_in_the_same_band_is_the_source():
-    def symptom(low_hz, change_db, added_rms):
-        return Symptom(bands=(Band("x", low_hz, low_hz + 300, change_db),), added_rms=added_rms)
+def test_the_source_has_more_added_vibration_in_the_same_band_and_no_other_impacts():
+    def symptom(low_hz, change_db, added_rms, impacts_hz=None):
+        bands = (Band("x", low_hz, low_hz + 300, change_db),)
+        return Symptom(bands=bands, added_rms=added_rms, impacts_hz=impacts_hz)
 
     joints = {
-        "source": symptom(1000, 6, 0.3),
-        "echo": symptom(1100, 12, 0.1),
-        "own": symptom(3000, 12, 0.1),
+        "source": [symptom(1000, 6, 0.3, 180)],
+        "echo": [symptom(1100, 12, 0.1, 361)],
+        "own band": [symptom(3000, 12, 0.1)],
+        "own impacts": [symptom(1100, 12, 0.1, 270)],
     }
-    assert [suspects.transmitting_joint(each, joints) for each in joints.values()] == [
-        None,
-        "source",
-        None,
-    ]
+    found = [suspects.transmitting_joint(each[0], joints) for each in joints.values()]
+    assert found == [None, "source", None, None]
