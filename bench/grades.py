@@ -9,9 +9,12 @@ import logging
 import os
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from functools import cache
+from itertools import product
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import soxr
@@ -19,6 +22,7 @@ import soxr
 from gearsift.edge import Diagnoser, read
 from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.signature import DB
 from gearsift.edge.dsp.windows import Windows
 from gearsift.edge.model.bundling import WINDOW
 from gearsift.edge.model.grading.recording import Graded, RecordingGrade
@@ -85,7 +89,7 @@ def learn(takes: list[Take]) -> Callable[[Take], Graded]:
     diagnoser = Diagnoser(signal, None, None, learner.fit().baseline)
 
     def grade(take: Take) -> Graded:
-        grading, windows = RecordingGrade(diagnoser.pools(), signal.window_s), take.windows()
+        grading, windows = RecordingGrade(diagnoser), take.windows()
         grading.add(windows, *diagnoser.examine(windows, None))
         return grading.finish(take.name)
 
@@ -116,16 +120,16 @@ def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
     def speed(take: Take) -> float:
         return float(take.row.get("shaft_hz") or take.row["rpm"])
 
-    def held_out(
+    def without(
         test: str, chosen: Callable[[Take], bool]
     ) -> tuple[list[Take], dict[str, list[Take]]]:
         return [t for t in healthy if not chosen(t)], {test: [t for t in takes if chosen(t)]}
 
     speeds = sorted({speed(take) for take in healthy})
     if name == "cwru":  # its speeds follow its loads
-        yield held_out("between speeds", lambda t: t.row["load"] in "12")
+        yield without("between speeds", lambda t: t.row["load"] in "12")
     elif len(speeds) > 2:
-        between = held_out("between speeds", lambda t: speed(t) in speeds[1:-1:2])
+        between = without("between speeds", lambda t: speed(t) in speeds[1:-1:2])
         yield between
         yield (
             [replace(t, rpm=None) for t in between[0]],
@@ -136,9 +140,9 @@ def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
             },
         )
         for end in (speeds[0], speeds[-1]):
-            yield held_out("outside the speeds", lambda t, end=end: speed(t) == end)
+            yield without("outside the speeds", lambda t, end=end: speed(t) == end)
     for load in sorted({take.row["load"] for take in healthy if "load" in take.row}):
-        yield held_out("another load", lambda t, load=load: t.row["load"] != load)
+        yield without("another load", lambda t, load=load: t.row["load"] != load)
 
 
 def outcomes(name: str) -> dict[tuple[str, bool], list[Graded]]:
@@ -246,8 +250,100 @@ def learning() -> Iterator[str]:
             )
 
 
+def score(rigs: Iterable[str]) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for name in rigs:
+        for (_, healthy), graded in outcomes(name).items():
+            for each in graded:
+                kind = "found" if each.grade in FOUND else each.grade
+                counts[f"{'healthy' if healthy else 'faulty'} {kind}"] += 1
+                counts["healthy near"] += (
+                    healthy and each.excess_db is not None and each.excess_db >= 0
+                )
+    return counts
+
+
+@contextmanager
+def changed(settings: dict[str, object]) -> Iterator[None]:
+    with ExitStack() as stack:
+        for name, value in settings.items():
+            stack.enter_context(patch(f"gearsift.edge.{name}", value))
+        yield
+
+
+LEVELS, LINES = "model.novelty.levels", "model.novelty.lines"
+EXPECTATION, FITTING = "model.novelty.expectation", "model.novelty.fitting"
+BASELINE, EVIDENCE = "model.novelty.baseline", "model.novelty.evidence"
+WITHOUT: dict[str, dict[str, object]] = {
+    "Nothing": {},
+    "Tones that follow the speed": {
+        f"{EXPECTATION}.Expectation._stretched": lambda _, known, n, d: known.metric.centres[n]
+    },
+    "A level that grows with the speed": {f"{EXPECTATION}._EXPONENT": 0},
+    "Caution away from what was learned": {f"{m}.MODEL_ERROR": 0 for m in (LEVELS, BASELINE)},
+    "A centre for each load": {f"{FITTING}._SPLIT_DEPTH": 0},
+    "Bands that vary together": {f"{FITTING}._DIRECTIONS": 1},
+    "Novelty of a single band": {f"{FITTING}._LEAST_RISE": 1e6},
+    "Smoothing over bands": {"dsp.signature._RESONANCES": 1e6},
+    "The learned drift": {f"{FITTING}._DRIFT_MARGIN": 1e-6},
+    "Room for a change of work": {f"{LEVELS}.RESHAPING": 0},
+    "A limit to that room": {f"{LEVELS}.LARGEST_WORK": 1e6},
+    "Room for a single window": {f"{LEVELS}.DRIFT_POOL": 1},
+    "Room for an unstated speed": {f"{LEVELS}.UNSTATED_SPEED": 0, f"{LINES}.UNSTATED": 0.01},
+    "Impacts": {f"{LINES}.NORMAL_QUANTILE": 1e3},
+    "Lines that wander": {f"{LINES}.WANDER": 0},
+    "Sound lines that grow": {f"{LINES}.GROWTH": 1},
+    "Sound lines that a load sharpens": {f"{LINES}.SHARPENING": 0},
+    "Lines at a speed between unstated ones": {f"{EVIDENCE}._SEEN_DB": 1e6},
+    "Tones that tell a load from a stop": {f"{BASELINE}._RUNNING_TONES": 1e6},
+    "Low bands that tell a load from a loose sensor": {f"{BASELINE}._LOADED": 1e6},
+}
+COLUMNS = ("healthy found", "healthy near", "healthy good", "healthy not-judged")
+
+
+def ablation() -> Iterator[str]:
+    """`near` counts the healthy recordings in which any one pool reaches the limit."""
+    columns = (*COLUMNS, "faulty found", "faulty good")
+    yield f"| Without | {' | '.join(columns)} | ims: hours, times good again |"
+    yield "|---" * (len(columns) + 2) + "|"
+    for rule, settings in WITHOUT.items():
+        with changed(settings):
+            counts, grades = score(RIGS), ims_course(0)
+        first = next((n for n, grade in enumerate(grades) if grade in FOUND), len(grades) - 1)
+        cells = " | ".join(str(counts[column]) for column in columns)
+        yield f"| {rule} | {cells} | {len(grades) - 1 - first}, {grades[first:].count('good')} |"
+
+
+def held_out() -> Iterator[str]:
+    """Chooses the level's two main settings on all rigs but one, and tries them on that one."""
+    scores = {}
+    for run_to_run_db, reshaping in product((3, 4, 5), (1.0, 1.6, 2.2)):
+        settings = {f"{LEVELS}.RUN_TO_RUN": run_to_run_db / DB, f"{LEVELS}.RESHAPING": reshaping}
+        with changed(settings):
+            scores[run_to_run_db, reshaping] = {name: score([name]) for name in RIGS}
+    yield "| Held out | Chosen on the others | Healthy graded as damage | Faults found |"
+    yield "|---|---|---|---|"
+    for name in RIGS:
+
+        def merit(setting: tuple[float, float], name: str = name) -> tuple[int, int, float]:
+            others = sum((c for rig, c in scores[setting].items() if rig != name), Counter())
+            return -others["healthy near"], others["faulty found"], sum(setting)
+
+        best = max(scores, key=merit)
+        own = scores[best][name]
+        healthy, faulty = (
+            sum(own[f"{kind} {grade}"] for grade in ("found", "good", "changed", "not-judged"))
+            for kind in ("healthy", "faulty")
+        )
+        yield (
+            f"| {name} | {best[0]} dB, {best[1]} | {own['healthy found']} of {healthy} | "
+            f"{own['faulty found']} of {faulty} |"
+        )
+
+
 def main() -> None:
-    tables = {table.__name__.replace("_", "-"): table for table in (reach, ims, wear, learning)}
+    every = reach, ims, wear, learning, ablation, held_out
+    tables = {table.__name__.replace("_", "-"): table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     logging.disable(logging.WARNING)

@@ -34,8 +34,7 @@ class Diagnosis:
     ) -> None:
         self._signal, self._source, self._rpm = diagnoser.signal, source_name(path), rpm
         self._batches = diagnoser.examine_file(path, options, rpm)
-        self._pools = diagnoser.pools()
-        self._grading = RecordingGrade(self._pools, diagnoser.signal.window_s)
+        self._grading = RecordingGrade(diagnoser)
         self._telling: tuple[tuple[float, float], Windows] | None = None  # where to seek the part
 
     def results(self) -> Iterator[Result]:
@@ -57,7 +56,7 @@ class Diagnosis:
         samples, signal = np.hstack(list(self._telling[1].samples)), self._signal
         findings = findings_in(samples, signal.rate, signal.channels, machine, self._rpm)
         if graded.grade in ("warning", "alarm"):
-            had_impacts = partial(self._pools.had_impacts, Condition(self._rpm))
+            had_impacts = partial(self._grading.pools.had_impacts, Condition(self._rpm))
             part = suspect_part(findings, machine, self._rpm, self._grading.impacts_hz, had_impacts)
             if part is None:
                 return graded

@@ -68,7 +68,6 @@ class Diagnoser:
         """It needs a classifier with its model, a baseline, or both."""
         self.signal, self.bundle_id = signal, bundle_id
         self.steady_only = bool(baseline and baseline.steady_only)
-        self.has_baseline = baseline is not None
         self.labels = classifier.labels if classifier else ()
         self.idle_rms = min(part.idle_rms for part in (classifier, baseline) if part)
         self._signature = Signature(signal)
@@ -156,6 +155,11 @@ class Diagnoser:
             for n, (start_s, quality) in enumerate(zip(windows.start_s, qualities, strict=True))
         ]
         return results, signatures
+
+    def stands(self, result: Result, power: float) -> bool:
+        """For a joint or a recording. One window cannot tell a stop from another machine."""
+        quiet = not self._baseline and power < self.standstill_rms**2
+        return result.verdict == "idle" or (quiet and result.verdict == "unknown")
 
     def pools(self, caution_db: float = 0.0) -> Pools:
         """To grade one joint or recording."""

@@ -35,7 +35,9 @@ class Course(msgspec.Struct, kw_only=True):
         impacts_hz = found.impacts_hz or next(
             filter(None, (one.impacts_hz for one in latest)), None
         )
-        excess_db = max((one.excess_db for one in latest if one.excess_db is not None), default=None)
+        excess_db = max(
+            (one.excess_db for one in latest if one.excess_db is not None), default=None
+        )
         return replace(found, label=label, impacts_hz=impacts_hz, excess_db=excess_db)
 
     @property

@@ -308,9 +308,7 @@ class Joint:
             return Seen.UNSTEADY if result.unlearned_speed else Seen.JUDGED
         if diagnoser.steady_only and result.unlearned_speed:
             return Seen.UNRECOGNISED
-        # A classifier cannot tell a stop from another machine, but a joint's sensor stays put.
-        stands = not diagnoser.has_baseline and power < diagnoser.standstill_rms**2
-        return Seen.STANDSTILL if stands else Seen.JUDGED
+        return Seen.STANDSTILL if diagnoser.stands(result, power) else Seen.JUDGED
 
     def _observe(
         self, seen: Seen, seconds: float, result: Result | None = None, *, steady: bool = False

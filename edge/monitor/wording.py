@@ -81,7 +81,9 @@ def gearbox(alarm: Alarm) -> str:
         part = named(alarm.component, alarm.part)
     mild = "sudden damage" if alarm.onset == "sudden" else "early damage"
     how_bad = "severe damage" if severe else _HOW_BAD.get(alarm.cause, mild)
-    unnamed = _IMPACTS if alarm.impacts_hz else _SUDDEN if alarm.onset == "sudden" else _UNKNOWN_PART
+    unnamed = (
+        _IMPACTS if alarm.impacts_hz else _SUDDEN if alarm.onset == "sudden" else _UNKNOWN_PART
+    )
     advice = _ADVICE.get(kind.lower(), unnamed)[severe]
     if alarm.transmitted_from:
         advice = f"Check {alarm.transmitted_from} first, as it may come from there"

@@ -29,6 +29,7 @@ from gearsift.edge.monitor.state import OwnBaseline
 from gearsift.edge.service.bundles import Loaded, load_tested
 from gearsift.edge.store.joint_folder import JointFolder, read_arrays, write_arrays
 
+_LEFT_OUT = "showed signs of damage while it learned, so its baseline is of the time before"
 _FILE_CHANGED = "its bundle's file has changed: reload or restart the service"
 _DAMAGED = "its gearbox has an alarm, and learning would take that for health; give it a `bundle`"
 _Outcome = TypeVar("_Outcome")
@@ -147,7 +148,9 @@ class JointModel:
             if learning.advance(seconds):
                 self.save()
                 if learning.overdue and not self._freezing:
-                    self._freeze(own, learning.freezer(screened=not own.vouched), self._configured_model)
+                    self._freeze(
+                        own, learning.freezer(screened=not own.vouched), self._configured_model
+                    )
             self._watch_coarsely(own, learning)
         elif new_way and joint.diagnoser:
             if new_way.save_due:
@@ -222,7 +225,7 @@ class JointModel:
         joint.judge_by(diagnoser)
         self._background.submit(partial(gathered.unlink, missing_ok=True))
         if unsound or joint.state.is_damaged:
-            self._tell("showed signs of damage while it learned, so its baseline is of the time before")
+            self._tell(_LEFT_OUT)
 
     def _choose(self) -> None:
         joint, given = self._joint, self._given

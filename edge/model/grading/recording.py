@@ -6,8 +6,9 @@ import msgspec
 
 from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.results import Grade, Result
+from gearsift.edge.dsp.quality import window_power
 from gearsift.edge.dsp.windows import Windows
-from gearsift.edge.model.grading.pools import Pools
+from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.model.grading.stillness import Stillness
 from gearsift.edge.model.grading.tally import Tally, TallySettings
 from gearsift.edge.model.grading.votes import Symptom, Vote
@@ -36,8 +37,9 @@ class Graded(msgspec.Struct, frozen=True, kw_only=True):
 class RecordingGrade:
     """The worst that the service's tally reaches in it, or soon would if the recording went on."""
 
-    def __init__(self, pools: Pools, window_s: float) -> None:
-        self._pools, self._window_s = pools, window_s
+    def __init__(self, diagnoser: Diagnoser) -> None:
+        self.pools, self._stands = diagnoser.pools(), diagnoser.stands
+        self._window_s = diagnoser.signal.window_s
         self._tally, self._settings, self._stillness = Tally(), TallySettings(), Stillness()
         self._reached: set[Grade] = {"good"}
         self._voted_s: defaultdict[Grade, float] = defaultdict(float)
@@ -52,16 +54,17 @@ class RecordingGrade:
         return self._impacts.impacts_hz
 
     def add(self, windows: Windows, results: list[Result], signatures: Float64) -> list[Vote]:
-        reasons = [self._why_unjudged(result) for result in results]
+        powers = window_power(windows.samples).tolist()
+        reasons = [self._why_unjudged(*each) for each in zip(results, powers, strict=True)]
         self._unjudged.update(filter(None, reasons))
         judged = [reason is None for reason in reasons]
-        votes = self._pools.add(windows, results, signatures, judged)
+        votes = self.pools.add(windows, results, signatures, judged)
         for vote in votes:
             self._count(vote)
         return votes
 
     def finish(self, source: str) -> Graded:
-        for vote in self._pools.flush():
+        for vote in self.pools.flush():
             self._count(vote)
         judged_s, idle_s = sum(self._voted_s.values()), self._unjudged[_IDLE] * self._window_s
         moving_s = judged_s + self._unjudged.total() * self._window_s - idle_s
@@ -117,11 +120,11 @@ class RecordingGrade:
         how = "far from every learned speed" if far else "unlike what was learned"
         return f"It runs {how}, with no sign of damage."
 
-    def _why_unjudged(self, result: Result) -> str | None:
+    def _why_unjudged(self, result: Result, power: float) -> str | None:
         self._stillness.wait(self._window_s)
         if result.verdict == "sensor-fault":
             return _BROKEN
-        if result.verdict == "idle":
+        if self._stands(result, power):
             self._stillness.stand()
             return _IDLE
         if self._stillness.is_a_knock(result, self._window_s):
