@@ -18,6 +18,7 @@ from unittest.mock import patch
 
 import numpy as np
 import soxr
+from msgspec.structs import replace as with_fields
 
 from gearsift.edge import Diagnoser, read
 from gearsift.edge.core.arrays import Float64
@@ -90,8 +91,12 @@ def learn(takes: list[Take]) -> Callable[[Take], Graded]:
 
     def grade(take: Take) -> Graded:
         grading, windows = RecordingGrade(diagnoser), take.windows()
-        grading.add(windows, *diagnoser.examine(windows, None))
-        return grading.finish(take.name)
+        votes = grading.add(windows, *diagnoser.examine(windows, None))
+        graded = grading.finish(take.name)
+        # The bench shows how near any one vote came, whatever the grade.
+        excesses = [graded.excess_db, *(vote.symptom.excess_db for vote in votes)]
+        most = max((each for each in excesses if each is not None), default=None)
+        return with_fields(graded, excess_db=most)
 
     return grade
 
@@ -258,7 +263,7 @@ def score(rigs: Iterable[str]) -> Counter[str]:
                 kind = "found" if each.grade in FOUND else each.grade
                 counts[f"{'healthy' if healthy else 'faulty'} {kind}"] += 1
                 counts["healthy near"] += (
-                    healthy and each.excess_db is not None and each.excess_db >= 0
+                    healthy and each.excess_db is not None and each.excess_db > 0
                 )
     return counts
 
@@ -273,7 +278,7 @@ def changed(settings: dict[str, object]) -> Iterator[None]:
 
 LEVELS, LINES = "model.novelty.levels", "model.novelty.lines"
 EXPECTATION, FITTING = "model.novelty.expectation", "model.novelty.fitting"
-BASELINE, EVIDENCE = "model.novelty.baseline", "model.novelty.evidence"
+BASELINE = "model.novelty.baseline"
 WITHOUT: dict[str, dict[str, object]] = {
     "Nothing": {},
     "Tones that follow the speed": {
@@ -294,7 +299,7 @@ WITHOUT: dict[str, dict[str, object]] = {
     "Lines that wander": {f"{LINES}.WANDER": 0},
     "Sound lines that grow": {f"{LINES}.GROWTH": 1},
     "Sound lines that a load sharpens": {f"{LINES}.SHARPENING": 0},
-    "Lines at a speed between unstated ones": {f"{EVIDENCE}._SEEN_DB": 1e6},
+    "Lines at a speed between unstated ones": {"model.novelty.evidence._SEEN_DB": 1e6},
     "Tones that tell a load from a stop": {f"{BASELINE}._RUNNING_TONES": 1e6},
     "Low bands that tell a load from a loose sensor": {f"{BASELINE}._LOADED": 1e6},
 }

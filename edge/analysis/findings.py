@@ -19,7 +19,8 @@ _SLIP = np.arange(-7, 8) * _STEP  # rolling elements slip, so a bearing's orders
 _SPEEDS = np.arange(-_SPEED_ERROR, _SPEED_ERROR + _STEP / 2, _STEP)
 # A sound shaft or gear modulates smoothly, with two or three harmonics. Impacts have many.
 _FEWEST_HARMONICS = {"bearing": 3, "tooth": 5, "shaft": 3}
-_LEAST_DB = {"bearing": 7, "tooth": 6, "shaft": 6}  # sound parts show their orders faintly too
+# Sound parts show their orders faintly too: four real bearings by up to 8.3 dB, in 344 recordings.
+_LEAST_DB = {"bearing": 8.5, "tooth": 6, "shaft": 6}
 _SIDEBANDS = np.array([-2.0, -1.0, 1.0, 2.0])
 _ALIKE = 0.03  # orders this close may be mistaken for each other
 

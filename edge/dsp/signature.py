@@ -20,7 +20,7 @@ _SPACING = 1.25  # an exponent: bands widen with frequency, as a tone's drift wi
 # Each band also holds this share of the whole, which hides what converters and resamplers add.
 _FLOOR = 1e-6
 _RESONANCES = 16  # so many would fill the bands
-_SAME_TONES = 0.6  # their correlation
+_SAME_TONES, _SAME_PEAKS = 0.6, 0.45  # correlations in the lowest bands, and in all: past chance
 
 
 class Signature:
@@ -73,9 +73,11 @@ class Signature:
 
     def same_tones(self, ours: Float64, theirs: Float64) -> NDArray[np.bool_]:
         """For each pair of rows. A stop or another speed takes the tones away; damage seldom."""
-        one, other = self._peaks(ours, lowest=True), self._peaks(theirs, lowest=True)
-        norms = np.sqrt((one * one).sum(axis=1) * (other * other).sum(axis=1))
-        same: NDArray[np.bool_] = (one * other).sum(axis=1) > _SAME_TONES * norms
+        same = np.ones(len(ours), bool)
+        for lowest, least in ((True, _SAME_TONES), (False, _SAME_PEAKS)):
+            one, other = self._peaks(ours, lowest=lowest), self._peaks(theirs, lowest=lowest)
+            norms = np.sqrt((one * one).sum(axis=1) * (other * other).sum(axis=1))
+            same &= (one * other).sum(axis=1) > least * norms
         return same
 
     def _peaks(self, signatures: Float64, *, lowest: bool) -> Float64:

@@ -543,6 +543,9 @@ class AlarmMachine:
         symptom = Symptom() if cause == "worn" else state.course.symptom
         milder = cause == "worn" or (before and (before.level, level) == ("alarm", "warning"))
         eased = before if milder else None
+        onset = None if cause == "worn" else state.course.onset
+        if before and (eased or before.onset == "sudden"):
+            onset = before.onset
         alarm = Alarm(
             joint=self._joint,
             kind="gearbox",
@@ -550,7 +553,7 @@ class AlarmMachine:
             incident=before.incident if before else 0,
             level=level,
             cause="impacts" if cause == "drift" and symptom.impacts_hz else cause,
-            onset=eased.onset if eased else None if cause == "worn" else state.course.onset,
+            onset=onset,
             acknowledged=bool(eased and eased.acknowledged),
             label=symptom.label,
             bands=symptom.bands,

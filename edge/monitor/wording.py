@@ -114,7 +114,7 @@ def trouble(joint: str, level: Level, cause: Cause, detail: str | None) -> str:
     lead, advice = " is not being watched" * (cause != "history-lost"), _TROUBLES[cause][1]
     if level == "warning":
         lead = "'s old bundle serves only until the next restart"
-    return f"{joint}{lead}: {problem(cause, detail)}. {advice[0].upper()}{advice[1:]}."
+    return f"{joint}{lead}: {problem(cause, detail)}; {advice}."
 
 
 def cured(kind: AlarmKind, cause: Cause | None) -> str:

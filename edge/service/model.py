@@ -133,6 +133,8 @@ class JointModel:
                 joint.state.baselines[self._key].round, signal, self._needed_s
             )
             self._resume(joint.learning, self._folder.progress)
+            if joint.state.baselines[self._key].vouched:  # it may not have seen that job since
+                joint.learning.postpone_coarse()
         if not (alarms.acceptable and joint.diagnoser):
             joint.new_way = None
         elif not joint.new_way or joint.new_way.round != alarms.changes:
@@ -195,7 +197,7 @@ class JointModel:
             self._tell(f"learns afresh, as {error}")
 
     def _watch_coarsely(self, own: OwnBaseline, learning: Learning) -> None:
-        """While damage shows, it keeps the baseline that shows it. Too little data is no failure."""
+        """Amid damage it keeps the baseline that shows it. Too little data is no failure."""
         joint = self._joint
         suspect = joint.coarse and joint.state.alarms.evidence.suspects_damage
         wanted = not (self._sketching or suspect)

@@ -22,8 +22,7 @@ class Judged(NamedTuple):
     verdict: str
     grade: str
     rise_db: float | None = None
-    alone: bool = False
-    plain: bool = False
+    weight: float = 0
     label: str | None = None
     condition: str | None = None
     muffled: bool = False
@@ -36,16 +35,16 @@ class Judged(NamedTuple):
 
     def vote(self, seconds):
         symptom = Symptom(self.label, (), 0.0, self.condition, self.unlearned_speed)
-        return Vote(self.grade, seconds, symptom, self.alone, self.plain, self.rise_db)
+        return Vote(self.grade, seconds, symptom, self.weight, self.rise_db)
 
 
 HEALTHY = Judged("healthy", "good", -3.0)
 DIFFERENT = Judged("unknown", "changed", -1.0)
 EARLY = Judged("healthy", "warning", 1.0)
-PLAIN = Judged("unknown", "alarm", 9.0, alone=True, plain=True)
+PLAIN = Judged("unknown", "alarm", 9.0, weight=4)
 MUFFLED = Judged("unknown", "changed", muffled=True)
-WORN, CHIPPED = (Judged("fault", "alarm", None, True, True, label) for label in ("worn", "chipped"))
-MARGINAL = WORN._replace(plain=False)  # the classifier is not sure
+WORN, CHIPPED = (Judged("fault", "alarm", None, 4, label) for label in ("worn", "chipped"))
+MARGINAL = WORN._replace(weight=1)  # the classifier is not sure
 
 
 class Watched:

@@ -14,9 +14,9 @@ from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.frames import POOL_FRAMES, Frames
 from gearsift.edge.dsp.spectra import Power
 from gearsift.edge.dsp.windows import Windows
-from gearsift.edge.model.grading.votes import Symptom, Vote
+from gearsift.edge.model.grading.votes import PLAIN, Symptom, Vote
 from gearsift.edge.model.novelty.changes import name_changes
-from gearsift.edge.model.novelty.evidence import evidence_in
+from gearsift.edge.model.novelty.evidence import CLEAR_DB, evidence_in
 from gearsift.edge.model.novelty.expectation import Expectation
 from gearsift.edge.model.novelty.levels import SEVERE_DB, Rise, rise_of
 from gearsift.edge.model.novelty.lines import WANDER, ceiling_at, was_there
@@ -118,7 +118,7 @@ class Pools:
                 plain = bool(risen) or (result.type_confidence or 0) >= _PLAIN_CONFIDENCE
                 grade: Grade = "alarm" if fault or excess_db >= SEVERE_DB else "warning"
                 rise_db = None if self._borrowed else float(rise.bare_db[place])
-                votes[index] = Vote(grade, self._window_s, symptom, True, plain, rise_db)
+                votes[index] = Vote(grade, self._window_s, symptom, PLAIN if plain else 1, rise_db)
                 if result.novelty is not None:
                     result.drift = round(float(rise.share[place]), 4)
         return votes
@@ -150,7 +150,7 @@ class Pools:
             impacts_hz=found.line.hz if found.line and found.line.excess_db > 0 else None,
         )
         grade: Grade = "changed" if not damaged else "alarm" if severe else "warning"
-        return Vote(grade, seconds, symptom, rise_db=rise_db)
+        return Vote(grade, seconds, symptom, float(damaged and excess_db > CLEAR_DB), rise_db)
 
     def _compares(self, running: Condition, rise: Rise, place: int) -> bool:
         """A baseline that is not finished may lack this job, or hold nothing but a standstill."""
@@ -158,7 +158,8 @@ class Pools:
             return True
         if running.routine is None:
             return bool(rise.same_tones[place])
-        return any(one.condition.is_same(running) for one in self._expectation.at(running).near)
+        expected = self._expectation.at(running)
+        return bool(expected.rpm) and not expected.another_move
 
 
 def _key(running: Condition, result: Result) -> Hashable:

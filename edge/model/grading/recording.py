@@ -16,8 +16,9 @@ from gearsift.edge.model.grading.votes import Symptom, Vote
 _GRAVEST_FIRST: tuple[Grade, ...] = ("alarm", "warning", "changed", "good")
 _LEAST_JUDGED = 0.5  # of the time in motion, for a grade that finds no damage
 _STRAY_S, _STRAY_SHARE = 1.0, 0.2  # less running than both, amid standstill, is only a noise
-BURST_S, BURST_WINDOWS = 0.25, 2  # plain damage that lasts so long is no stray verdict,
+BURST_S, BURST_WINDOWS = 0.25, 2  # damage that lasts so long is no stray verdict,
 _RECURRING_SHARE = 0.05  # and is a warning if it makes up so much of the recording
+_KNOCK_S = 1.0  # unless it is so few votes, and shorter than this
 _IDLE = "It is as quiet as a joint that stands still."
 _BROKEN = "The signal is flat, stuck or repeating: check the sensor."
 _LOOSE = "The high frequencies have faded: check the sensor's mounting."
@@ -46,7 +47,8 @@ class RecordingGrade:
         self._strongest: dict[Grade, Symptom] = {}
         self._impacts = Symptom()  # the strongest that has any
         self._labels: Counter[str | None] = Counter()
-        self._plain = self._burst = self._longest_burst = 0  # windows
+        self._clear_votes, self._clear_s = 0, 0.0  # of damage that leaves little doubt
+        self._burst_votes, self._burst_s, self._longest_burst_s = 0, 0.0, 0.0  # of damage, unbroken
         self._unjudged: Counter[str] = Counter()  # windows, by reason
 
     @property
@@ -81,11 +83,10 @@ class RecordingGrade:
         symptom = max(symptoms, key=_strength)
         if damaged:
             reason = _damage(self._labels.most_common(1)[0][0], self.impacts_hz, symptom)
-        elif self._has_burst:
-            burst_s = self._longest_burst * self._window_s
+        elif (burst_s := self._longest_burst_s) >= BURST_S:
             grade, reason = (
                 "changed",
-                f"It is loud for {burst_s:.2g} s, too briefly to tell damage.",
+                f"It looks damaged for {burst_s:.2g} s, too briefly to tell.",
             )
         else:
             reason = self._no_damage(grade)
@@ -97,13 +98,9 @@ class RecordingGrade:
             judged_share=share,
         )
 
-    @property
-    def _has_burst(self) -> bool:
-        return self._longest_burst >= max(BURST_WINDOWS, BURST_S / self._window_s)
-
     def _grade(self, judged_s: float) -> Grade:
-        plain_s = self._plain * self._window_s
-        if self._plain > BURST_WINDOWS and plain_s >= max(BURST_S, _RECURRING_SHARE * judged_s):
+        knock = self._clear_votes <= BURST_WINDOWS and self._clear_s < _KNOCK_S
+        if not knock and self._clear_s >= max(BURST_S, _RECURRING_SHARE * judged_s):
             self._reached.add("warning")
         at_least_s = 0.0
         for grade in _GRAVEST_FIRST:
@@ -138,8 +135,12 @@ class RecordingGrade:
         self._voted_s[vote.grade] += vote.seconds
         strongest = self._strongest.get(vote.grade, symptom)
         self._strongest[vote.grade] = max(strongest, symptom, key=_strength)
-        self._plain, self._burst = self._plain + vote.plain, (self._burst + 1) * vote.plain
-        self._longest_burst = max(self._longest_burst, self._burst)
+        if vote.weight:
+            self._clear_votes, self._clear_s = self._clear_votes + 1, self._clear_s + vote.seconds
+        self._burst_votes = (self._burst_votes + 1) * vote.is_damage
+        self._burst_s = (self._burst_s + vote.seconds) * vote.is_damage
+        if self._burst_votes >= BURST_WINDOWS:
+            self._longest_burst_s = max(self._longest_burst_s, self._burst_s)
         if vote.is_damage:
             self._labels[symptom.label] += 1
             if symptom.impacts_hz:

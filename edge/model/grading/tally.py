@@ -9,9 +9,7 @@ from gearsift.edge.core.settings import Seconds, Settings
 from gearsift.edge.model.grading.cusum import Cusum, Rule
 from gearsift.edge.model.grading.votes import Vote
 
-PATIENCE = 5  # times as long, for weaker evidence; more than _PLAIN, so one burst is never enough
-
-_PLAIN = 4.0  # the weight of a window that leaves no doubt
+PATIENCE = 5  # times as long, for weaker evidence; more than PLAIN, so one burst is never enough
 
 
 class TallySettings(Settings, frozen=True, kw_only=True):
@@ -25,7 +23,7 @@ class Tally(msgspec.Struct):
 
     sustained: Cusum = msgspec.field(default_factory=Cusum)  # severe damage
     drift: Cusum = msgspec.field(default_factory=Cusum)  # any damage
-    recurring: Cusum = msgspec.field(default_factory=Cusum)  # single windows of it, again and again
+    recurring: Cusum = msgspec.field(default_factory=Cusum)  # a little of it, again and again
     changed: Cusum = msgspec.field(default_factory=Cusum)
 
     @property
@@ -47,14 +45,14 @@ class Tally(msgspec.Struct):
     ) -> None:
         """A vote that is not `trusted` can add to the evidence, but clears nothing."""
         raising, clearing = settings.raise_after_s, settings.clear_after_s
-        share, weight = settings.tolerated_share, _PLAIN if vote.plain else 1.0
+        share, weight = settings.tolerated_share, max(vote.weight, 1)
         recurring = Rule(PATIENCE * raising, share / 4, clearing, share / 4, weighted=True)
         # Another way of working says nothing of damage that showed in the learned one.
         clears = trusted and vote.grade != "changed"
         for test, rule, against in (
             (self.sustained, Rule(raising, share, clearing, share / 4), vote.grade == "alarm"),
             (self.drift, Rule(raising, share, clearing, share / 2), vote.is_damage),
-            (self.recurring, recurring, vote.alone),
+            (self.recurring, recurring, vote.weight > 0),
         ):
             if against or clears or not test.active:
                 test.weigh(rule, vote.seconds, condition, weight * against)

@@ -6,6 +6,8 @@ import msgspec
 
 from gearsift.edge.core.results import Band, Bands, Grade
 
+PLAIN = 4.0
+
 
 class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     """What looked wrong."""
@@ -34,8 +36,9 @@ class Vote(NamedTuple):
     grade: Grade
     seconds: float  # of signal
     symptom: Symptom
-    alone: bool = False  # of a single window, which is damage by itself
-    plain: bool = False  # and leaves no doubt
+    # Towards damage that comes and goes: PLAIN for a window that leaves no doubt, 1 for a clear
+    # pool or a doubtful classifier, and 0 for a pool that is barely past the limit.
+    weight: float = 0.0
     rise_db: float | None = None  # of the bands that rose most, over their usual variation
 
     @property

@@ -14,6 +14,7 @@ from gearsift.edge.model.novelty.changes import name_changes
 from gearsift.edge.model.novelty.distance import Mahalanobis
 from gearsift.edge.model.novelty.expectation import MODEL_ERROR, Expectation, Expected, Known, total
 
+_ANOTHER_MOVE = 1.6  # times the threshold, for a move that was not learned
 _MOST_MISSING = 0.8  # of the threshold, in the bands that fell
 _LOW_SHARE = 16  # a loose sensor still passes the lowest one in so many bands
 _DULL = 5 / DB  # the fall above those, and its excess over theirs
@@ -108,6 +109,7 @@ class Baseline:
             known, centre = expected.origins[fit.origins[0]]
             healthy, metric = signature.clip(fit.low[0], fit.high[0]), known.metric
             caution = math.hypot(1, MODEL_ERROR * fit.reach[0] / metric.spread.mean())
+            caution *= _ANOTHER_MOVE if expected.another_move else 1
             found.append((metric.of_offset(signature - healthy) / caution, known, centre, healthy))
         if not found:
             known = expected.sources[0]

@@ -9,7 +9,8 @@ from gearsift.edge.model.novelty.expectation import Expected
 from gearsift.edge.model.novelty.levels import Rise, rise_of
 from gearsift.edge.model.novelty.lines import NewLine, ceiling_at, new_line
 
-_PLAIN_LINE_DB = 3.0
+CLEAR_DB = 3.0  # of excess: no sound pool of a real machine came near it
+
 _SEEN_DB = 2.0  # a pool that lies further from all that was seen may be at a speed between
 
 
@@ -29,7 +30,7 @@ class Evidence(NamedTuple):
     @property
     def severity_db(self) -> float:
         """Where there are plainly new impacts, a rise is not put down to a change of work."""
-        plain = self.line and self.line.excess_db > _PLAIN_LINE_DB
+        plain = self.line and self.line.excess_db > CLEAR_DB
         return float((self.rise.bare_db if plain else self.rise.excess_db)[0])
 
 

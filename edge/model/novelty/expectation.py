@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64, Int64
-from gearsift.edge.core.blocks import Condition
+from gearsift.edge.core.blocks import Condition, same_speed
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.bundle.baseline import Learned
 from gearsift.edge.model.novelty.distance import Mahalanobis
@@ -62,12 +62,19 @@ class Expected:
     """
 
     def __init__(
-        self, ranges: Sequence[_Range], rpm: float | None, *, beyond: bool = False
+        self, ranges: Sequence[_Range], running: Condition, *, beyond: bool = False
     ) -> None:
-        self.rpm, self.beyond = rpm, beyond
+        """`running` has no speed if this holds for whichever the joint may have."""
+        self.rpm, self.beyond = running.rpm, beyond
         self.origins = [(known, centre) for *_, known, centre in ranges]
         self.sources = list(dict.fromkeys(known for known, _ in self.origins))
-        self.near = [one for one in self.sources if abs(_distance(rpm, one)) <= _NEAR]
+        self.near = [one for one in self.sources if abs(_distance(self.rpm, one)) <= _NEAR]
+        # The controller reports a move that was not learned, so the arm's pose and load differ too.
+        self.another_move = running.routine is not None and not any(
+            same_speed(one.condition.rpm, self.rpm)
+            and one.condition.routine in (running.routine, None)
+            for one in self.near
+        )
         self._low, self._high = np.array([each[:2] for each in ranges]).swapaxes(0, 1)
         self._middles = (self._low + self._high) / 2
         self._squares = np.square(self._middles).sum(axis=1)
@@ -122,20 +129,20 @@ class Expectation:
         stated = [one for one in stated if one.condition.routine == routine] or stated
         near = [one for one in stated if abs(_distance(rpm, one)) <= _NEAR]
         if rpm is None or (unstated and not near):
-            return Expected(self._moved(self.known if rpm is None else unstated, None), None)
-        stated = near or stated
+            return Expected(self._moved(self.known if rpm is None else unstated, None), Condition())
+        stated, running = near or stated, Condition(rpm, routine)
         stated = [one for one in stated if (one.condition.rpm or 0) * rpm > 0] or stated
         if near:
-            return Expected(self._moved(stated, rpm), rpm)
+            return Expected(self._moved(stated, rpm), running)
         below, above = (
             _nearest([one for one in stated if _distance(rpm, one) * side > 0], rpm)
             for side in (1, -1)
         )
         if below and above:
             pairs = product(below, above)
-            return Expected([each for pair in pairs for each in self._between(*pair, rpm)], rpm)
+            return Expected([each for pair in pairs for each in self._between(*pair, rpm)], running)
         beyond = abs(_distance(rpm, (below or above)[0])) > _FARTHEST
-        return Expected(self._moved(below or above, rpm), rpm, beyond=beyond)
+        return Expected(self._moved(below or above, rpm), running, beyond=beyond)
 
     def _moved(self, sources: Sequence[Known], rpm: float | None) -> list[_Range]:
         """From one side only, so how fast the level grows with the speed is not known."""

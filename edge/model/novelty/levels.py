@@ -14,6 +14,7 @@ RUN_TO_RUN = 4 / DB  # by which a sound joint's bands differ from one run to the
 RESHAPING = 1.6  # a change of work that shifts all bands moves single ones so many times as far
 LARGEST_WORK = 16 / DB  # the most that a change of work may account for
 UNSTATED_SPEED = 2.5 / DB  # more, where no speed is given and the tones have moved
+ANOTHER_MOVE = 5 / DB  # more, for a robot's move that was not learned: its pose and load differ
 SCATTER = 3.0  # spreads, by which a single window's highest band may stray
 SEVERE_DB = 6.0  # past the allowance: twice the vibration that a warning takes
 
@@ -58,13 +59,14 @@ def rise_of(layout: Signature, expected: Expected, signatures: Float64) -> Rise:
     rerun = np.hypot(np.maximum(RUN_TO_RUN, usual * scatter), MODEL_ERROR * reach)
     shift = abs(shifts).max(axis=1, keepdims=True)
     work = np.hypot(rerun, RESHAPING * shift) + shifts.clip(0)
-    allowance = work.clip(max=np.maximum(rerun, LARGEST_WORK))
+    work = work.clip(max=np.maximum(rerun, LARGEST_WORK))
+    allowance = work + ANOTHER_MOVE * expected.another_move
     same_tones = layout.same_tones(pooled, learned)
     if not expected.rpm:
         allowance[~same_tones] += UNSTATED_SPEED
     rises = layout.smoothed(gaps)
     # In few windows the bands stray, and so does the shift by which their allowance was set.
-    chance = (SCATTER * scatter + allowance - rerun) * max(count**-0.5 - DRIFT_POOL**-0.5, 0)
+    chance = (SCATTER * scatter + (work - rerun) / 2) * max(count**-0.5 - DRIFT_POOL**-0.5, 0)
     excess = (rises - allowance).max(axis=1)
     return Rise(
         DB * excess,

@@ -68,7 +68,7 @@ def test_a_sudden_fault_is_named_as_such_on_its_own_joint(gearsift, folder):
     outcome = gearsift("run", "--config", toml)
     alarm = alarms(outcome, joint="J2", kind="gearbox")[-1]
     assert (alarm["level"], alarm["onset"], alarm["transmitted_from"]) == (
-        "warning",
+        "alarm",
         "sudden",
         None,
     )
