@@ -64,7 +64,7 @@ def assemble(run: Run, spec: ModelSpec) -> Bundle:
     separate = sum(span.end_s - span.start_s for span in run.record.parts["validation"])
     temperature = fit_temperature(logits, run.validation.classes, separate / signal.window_s)
     classifier = replace(classifier, temperature=temperature)
-    references = choose_references(calibration, classifier.front_end, runtime)
+    references = choose_references(calibration, signal, classifier, runtime)
     diagnoser = Diagnoser(signal, classifier, runtime)
     manifest = Manifest(
         gearsift_version=version("gearsift"),

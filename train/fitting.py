@@ -13,7 +13,7 @@ from gearsift.edge.core.versions import Record
 from gearsift.train.data.examples import Examples
 from gearsift.train.networks.blocks import Scheduled
 from gearsift.train.recipes import Schedule
-from gearsift.train.scoring import score
+from gearsift.train.scoring import balanced
 
 _WARM_UP_SHARE = 0.1  # of the steps; a cosine takes the learning rate down over the rest
 _PREDICTION_BATCH = 256
@@ -78,7 +78,7 @@ def fit(
             predicted = predict(network, validation.windows).argmax(axis=1)
             epoch = Epoch(
                 loss=total_loss.item() / batches,
-                validation_accuracy=score(validation.classes, predicted).balanced_accuracy,
+                validation_accuracy=balanced(validation.classes, predicted == validation.classes),
             )
             if not math.isfinite(epoch.loss):
                 raise InputError("training diverged: look for wild values in the recordings")

@@ -19,6 +19,7 @@ from typing import Annotated, Any
 import msgspec
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import nn
 
 from gearsift.edge.core.arrays import Float32
@@ -32,8 +33,9 @@ from gearsift.train.data.examples import Examples, WindowSet
 from gearsift.train.fitting import Epoch, predict
 from gearsift.train.forest import GrownForest
 from gearsift.train.recipes import Forest, Schedule, find_recipe
+from gearsift.train.scoring import measure
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _RECORD = "run.json"
 _PARTS = {"training": WindowSet, "validation": Examples, "test": Examples}
 _ID_BYTES = 6
@@ -129,10 +131,24 @@ def _load(folder: Path) -> Run:
     }
     learner = find_recipe(record.classifier.recipe).learner
     if isinstance(learner, Forest):
-        return Run(record, GrownForest(weights["onnx"].tobytes()), **parts)
+        return _upgraded(Run(record, GrownForest(weights["onnx"].tobytes()), **parts))
     network = learner.build(record.input_shape[0], len(record.classifier.labels))
     network.load_state_dict({name: torch.from_numpy(array) for name, array in weights.items()})
-    return Run(record, network.eval(), **parts)
+    return _upgraded(Run(record, network.eval(), **parts))
+
+
+def _upgraded(run: Run) -> Run:
+    """Version 1 did not score the verdicts. With no `reach`, they stay as they were."""
+    if run.record.format_version > 1:
+        return run
+    diagnoser = run.diagnoser()
+    measured = replace(
+        run.record.measured,
+        validation=measure(diagnoser, run.validation),
+        test=measure(diagnoser, run.test),
+    )
+    record = replace(run.record, format_version=FORMAT_VERSION, measured=measured)
+    return dataclasses.replace(run, record=record)
 
 
 def _array_files(folder: Path, run_id: str) -> tuple[Path, Path]:

@@ -1,4 +1,4 @@
-"""Accuracy, measured through the gateway's own path from samples to label."""
+"""Accuracy, measured through the gateway's own path from samples to verdict."""
 
 from typing import NamedTuple
 
@@ -21,6 +21,9 @@ class Answers(NamedTuple):
     classes: Int64
     unknown: NDArray[np.bool_]  # the verdict, which leaves the class as it is
 
+    def of(self, chosen: NDArray[np.bool_]) -> "Answers":
+        return Answers(self.classes[chosen], self.unknown[chosen])
+
 
 def answer(diagnoser: Diagnoser, examples: Examples) -> Answers:
     """Each window's class. One that the checks keep from the model gets none, and so is wrong."""
@@ -38,15 +41,26 @@ def answer(diagnoser: Diagnoser, examples: Examples) -> Answers:
     )
 
 
-def score(actual: Int64, predicted: Int64, unknown: NDArray[np.bool_] | None = None) -> Score:
+def balanced(actual: Int64, right: NDArray[np.bool_]) -> float:
+    """The mean of each class's share of `right`."""
+    return float(np.mean([right[actual == number].mean() for number in np.unique(actual)]))
+
+
+def score(actual: Int64, predicted: Int64, unknown: NDArray[np.bool_]) -> Score:
     right = actual == predicted
-    recalls = [right[actual == number].mean() for number in np.unique(actual)]
     return Score(
         accuracy=float(right.mean()),
-        balanced_accuracy=float(np.mean(recalls)),
+        balanced_accuracy=balanced(actual, right),
         windows=len(right),
-        unknown=0.0 if unknown is None else float(unknown.mean()),
+        unknown=float(unknown.mean()),
+        decided_right=balanced(actual, right & ~unknown),
     )
+
+
+def decided_right(result: Score) -> float:
+    """Of a score that this version measured."""
+    assert result.decided_right is not None
+    return result.decided_right
 
 
 def measure(diagnoser: Diagnoser, examples: Examples) -> Score:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from msgspec.structs import replace
 from torch import nn
 
 from gearsift.edge.core.arrays import Int64
@@ -16,7 +17,8 @@ from gearsift.train.data.dataset import Dataset
 from gearsift.train.data.examples import Examples, WindowSet
 from gearsift.train.data.pool import Pool
 from gearsift.train.data.splits import Split
-from gearsift.train.familiarity import learn_classes
+from gearsift.train.familiarity.classes import learn_classes
+from gearsift.train.familiarity.reach import learn_reach
 from gearsift.train.feeding import EpochFeatures
 from gearsift.train.fitting import Epoch, fit
 from gearsift.train.forest import GrownForest, grow
@@ -75,6 +77,9 @@ def train(
         idle_rms=_idle_rms(training),
         familiar=learn_classes(dataset, split),
     )
+    if recipe.augmentation:
+        reach = learn_reach(dataset, split.train, classifier, recipe.augmentation, rng)
+        classifier = replace(classifier, reach=reach)
     diagnoser = Diagnoser(dataset.signal, classifier, logits_of(model))
     test = dataset.examples(split.test)
     record = RunRecord(

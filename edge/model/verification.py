@@ -1,12 +1,18 @@
 """Show that this machine computes what the workstation did when it wrote the bundle."""
 
+import math
+
 import numpy as np
 
-from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.results import Check
+from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.kernels import known_answers
 from gearsift.edge.model.bundle.archive import AnyBundle, References
+from gearsift.edge.model.bundle.classifier import ClassifierSpec
 from gearsift.edge.model.bundle.manifest import AnyManifest, Manifest
+from gearsift.edge.model.familiarity import Familiarity, Observed
 from gearsift.edge.model.novelty.distance import mean_distances
 from gearsift.edge.model.runtimes import Runtime, load
 
@@ -14,6 +20,7 @@ from gearsift.edge.model.runtimes import Runtime, load
 _FLOAT_LOGIT_TOLERANCE = 0.002
 _QUANTIZED_LOGIT_TOLERANCE = 0.08
 _DISTANCE_TOLERANCE = 0.001
+_FAR = 100  # thresholds; it stands for any greater distance
 
 
 def load_runtime(bundle: AnyBundle) -> Runtime | None:
@@ -47,7 +54,8 @@ def _verify_distances(manifest: AnyManifest, windows: Float32) -> Check:
 
 def _verify_classifier(manifest: Manifest, expected: References, runtime: Runtime) -> list[Check]:
     front_end, labels = manifest.classifier.front_end, manifest.classifier.labels
-    features = front_end.transform(manifest.signal.window)(expected.windows)
+    speeds = manifest.signal.turns_per_sample(expected.rpm)
+    features = front_end.transform(manifest.signal.window)(expected.windows, speeds)
     checks = [_compare("front end", features, expected.features, front_end.tolerance)]
     if (features.shape[1:], len(labels)) != (runtime.input_shape, runtime.classes):
         return [*checks, Check("model", False, "does not fit the front end and the labels")]
@@ -59,7 +67,30 @@ def _verify_classifier(manifest: Manifest, expected: References, runtime: Runtim
     model = _compare("model", logits, expected.logits, tolerance)
     if model.passed and (runtime(features).argmax(axis=1) != expected.logits.argmax(axis=1)).any():
         model = Check("model", False, "gives a reference window another label")
-    return [*checks, model]
+    checks.append(model)
+    if expected.familiarity is not None:
+        checks.append(_verify_familiarity(manifest, expected, expected.familiarity))
+    return checks
+
+
+def familiarity_of(classifier: ClassifierSpec, signal: SignalSpec, given: References) -> Float64:
+    """Each reference window's distances from its best class, at its speed."""
+    familiarity, signatures = Familiarity(classifier, signal), Signature(signal)(given.windows)
+    speeds = signal.turns_per_sample(given.rpm)
+    each_speed = [math.nan] * len(signatures) if speeds is None else speeds.tolist()
+    windows = map(Observed, signatures, given.features, each_speed)
+    best = given.logits.argmax(axis=1).tolist()
+    return np.array(list(map(familiarity.distances, best, windows))).clip(max=_FAR)
+
+
+def _verify_familiarity(manifest: Manifest, given: References, expected: Float64) -> Check:
+    try:
+        found = familiarity_of(manifest.classifier, manifest.signal, given)
+        error = float((abs(found.reshape(expected.shape) - expected) / expected.clip(1)).max())
+    except (IndexError, ValueError):
+        return Check("familiarity", False, "does not fit the signal and the labels")
+    detail = f"{found.size} distances differ by {error:.2%} (limit {_DISTANCE_TOLERANCE:.1%})"
+    return Check("familiarity", error <= _DISTANCE_TOLERANCE, detail)
 
 
 def deviation(found: Float32, expected: Float32) -> float:

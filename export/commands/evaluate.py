@@ -1,6 +1,7 @@
 """Compare recipes on your recordings, scoring the file that each would ship.
 
-Trains, exports and tests once for each fold. Prints accuracy, size and latency side by side.
+Trains, exports and tests once for each fold. Prints side by side the share of windows that are
+decided and right, the accuracy of their labels, size and latency.
 
 examples:
   gearsift evaluate recordings/manifest.csv --recipe all --report comparison.html

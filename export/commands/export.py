@@ -1,7 +1,7 @@
 """Turn a run into a bundle, the one file that a gateway needs.
 
 Measures the exported model through the gateway's own code, and writes nothing if it lost more
-than --max-loss points of balanced accuracy on the validation windows.
+than --max-loss points of the validation windows that are decided and right, or of their accuracy.
 
 example:
   gearsift export runs/gear --quantize int8 --out gear.gsift
@@ -24,7 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         type=number_between(0, 100),
         default=1.0,
         metavar="POINTS",
-        help="the most accuracy that the export may lose (default: 1)",
+        help="the most that the export may lose of the share decided and right (default: 1)",
     )
 
 
@@ -35,6 +35,7 @@ def run(args: argparse.Namespace) -> int:
         from gearsift.export.comparison import compare
         from gearsift.train.recipes import find_recipe
         from gearsift.train.runs import load_run
+        from gearsift.train.scoring import decided_right
 
     check_bundle_path(args.out)
     trained = load_run(args.folder)
@@ -42,13 +43,17 @@ def run(args: argparse.Namespace) -> int:
     print(compare(trained, bundle))
 
     before, after = trained.record.measured.validation, bundle.manifest.measured.validation
-    lost = 100 * (before.balanced_accuracy - after.balanced_accuracy)
-    if lost > args.max_loss:
-        raise InputError(
-            f"the exported model lost {lost:.2f} points of validation accuracy, over the limit of "
-            f"{args.max_loss:g}, so nothing was written: "
-            "try --quantize mixed or none, prune less, or raise --max-loss"
-        )
+    losses = {
+        "validation windows decided and right": decided_right(before) - decided_right(after),
+        "validation accuracy": before.balanced_accuracy - after.balanced_accuracy,
+    }
+    for what, lost in losses.items():
+        if 100 * lost > args.max_loss:
+            raise InputError(
+                f"the exported model lost {100 * lost:.2f} points of {what}, over the limit of "
+                f"{args.max_loss:g}, so nothing was written: "
+                "try --quantize mixed or none, prune less, or raise --max-loss"
+            )
     write_bundle(bundle, args.out)
     print(f"wrote {args.out}")
     return 0

@@ -22,7 +22,7 @@ from gearsift.export.evaluation.trials import Experiment, Trial, run_trial
 from gearsift.export.evaluation.workers import run_jobs, worker_count
 from gearsift.train.data.plans import caveat
 from gearsift.train.data.pool import Pool
-from gearsift.train.scoring import Answers, score
+from gearsift.train.scoring import Answers, decided_right, score
 from gearsift.train.training import compute_pool
 
 _TIMED_WINDOWS = 200
@@ -64,9 +64,9 @@ def evaluate(
     def announce(job: int, trial: Trial) -> None:
         index, number = folds[job]
         log.info(
-            "%d of %d done: %s, fold %d, %.2f%%",
+            "%d of %d done: %s, fold %d, %.2f%% decided and right",
             *(next(finished), len(jobs), studies[index].recipe.name, number + 1),
-            100 * trial.bundle.manifest.measured.test.balanced_accuracy,
+            100 * decided_right(trial.bundle.manifest.measured.test),
         )
 
     in_order = iter(run_jobs(jobs, workers, announce))
@@ -94,13 +94,13 @@ def conclude(
     tested = np.concatenate([split.test for split in plan.splits])
     actual = dataset.classes[tested]
     exported = _joined([trial.exported for trial in trials])
-    float_model = np.concatenate([trial.float_model for trial in trials])
+    float_model = _joined([trial.float_model for trial in trials])
 
     def case(name: str, inside: NDArray[np.bool_]) -> Case:
         return Case(
             name=name,
-            exported=score(actual[inside], exported.classes[inside], exported.unknown[inside]),
-            float_model=score(actual[inside], float_model[inside]),
+            exported=score(actual[inside], *exported.of(inside)),
+            float_model=score(actual[inside], *float_model.of(inside)),
         )
 
     cases = [case(name, np.isin(tested, windows)) for name, windows in plan.cases.items()]
@@ -116,7 +116,7 @@ def conclude(
         split=plan.description,
         caveat=caveat(dataset, plan),
         exported=score(actual, *exported),
-        float_model=score(actual, float_model),
+        float_model=score(actual, *float_model),
         folds=cases,
         spread=statistics.stdev(accuracies) if len(cases) > 1 else None,
         classes=class_scores(confusion, dataset.labels),

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from gearsift.edge.model.bundle.classifier import Score
 from gearsift.edge.model.bundle.manifest import ModelSpec
 from gearsift.export.evaluation.results import Evaluation, RecipeResult
+from gearsift.train.scoring import decided_right
 from gearsift.train.tables import table
 
 Rows = list[list[str]]
@@ -29,8 +30,9 @@ def by_fold(evaluation: Evaluation) -> Rows:
     """Empty if there is only one."""
     folds = [{one.name: one.exported for one in result.folds} for result in evaluation.recipes]
     names = dict.fromkeys(name for found in folds for name in found)
-    rows = [[name, *(_balanced(found.get(name)) for found in folds)] for name in names]
-    return [_headings(evaluation, "balanced accuracy"), *rows] if len(rows) > 1 else []
+    rows = [[name, *(_both(found.get(name)) for found in folds)] for name in names]
+    heading = "decided and right, balanced accuracy"
+    return [_headings(evaluation, heading), *rows] if len(rows) > 1 else []
 
 
 def by_class(evaluation: Evaluation) -> Rows:
@@ -75,6 +77,10 @@ def model_name(spec: ModelSpec) -> str:
 
 
 def _figures(result: RecipeResult) -> Iterator[tuple[str, str]]:
+    yield "decided and right", _decided(result.exported)
+    yield "  by the float model", _decided(result.float_model)
+    for noisy in result.noise:
+        yield f"  under noise at {noisy.snr_db:g} dB SNR", _decided(noisy.exported)
     yield "balanced accuracy", _balanced(result.exported)
     spread = "" if result.spread is None else f"{100 * result.spread:.2f} points"
     yield "  spread over folds (SD)", spread
@@ -104,8 +110,16 @@ def _headings(evaluation: Evaluation, first: str) -> list[str]:
     return [first, *(result.recipe for result in evaluation.recipes)]
 
 
-def _balanced(score: Score | None) -> str:
-    return f"{score.balanced_accuracy:.2%}" if score else ""
+def _decided(score: Score) -> str:
+    return f"{decided_right(score):.2%}"
+
+
+def _balanced(score: Score) -> str:
+    return f"{score.balanced_accuracy:.2%}"
+
+
+def _both(score: Score | None) -> str:
+    return f"{_decided(score):>7} {_balanced(score):>7}" if score else ""
 
 
 def _once_each(

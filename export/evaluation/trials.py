@@ -5,7 +5,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gearsift.edge.core.arrays import Int64
 from gearsift.edge.core.errors import about
 from gearsift.edge.model.bundle.archive import Bundle
 from gearsift.edge.model.bundle.manifest import ModelSpec
@@ -45,7 +44,7 @@ class Experiment:
 class Trial:
     bundle: Bundle
     exported: Answers
-    float_model: Int64
+    float_model: Answers
     noisy: list[Answers]  # per SNR
     history: list[Epoch]
     training_s: float
@@ -91,7 +90,7 @@ def examine(
     return Trial(
         bundle,
         exported=answer(shipped, run.test),
-        float_model=answer(run.diagnoser(), run.test).classes,
+        float_model=answer(run.diagnoser(), run.test),
         noisy=[
             answer(shipped, replace(run.test, windows=with_noise(run.test.windows, snr_db, seed)))
             for snr_db in experiment.snrs_db

@@ -1,6 +1,7 @@
 """Train a classifier on labelled recordings.
 
-Ends with the accuracy on held-out windows, and the split that they came from.
+Ends with the share of held-out windows that are decided and right, the accuracy of their labels,
+and the split that they came from.
 
 example:
   gearsift train recordings/manifest.csv --out runs/gear
@@ -30,7 +31,7 @@ def run(args: argparse.Namespace) -> int:
         from gearsift.train.data.plans import EvaluationPlan, caveat
         from gearsift.train.data.splits import hold_out, thinned
         from gearsift.train.runs import save_run
-        from gearsift.train.scoring import describe
+        from gearsift.train.scoring import decided_right, describe
         from gearsift.train.training import train
 
     recipe = chosen_recipe(args.recipe, args)
@@ -46,8 +47,8 @@ def run(args: argparse.Namespace) -> int:
     print(f"wrote {args.out}")
     if limit := caveat(dataset, EvaluationPlan([split], {})):
         print(f"note: {limit}")
-    print(
-        f"held-out accuracy{' on simulated data' * measured.simulated}: {describe(measured.test)}"
-    )
+    data = " on simulated data" * measured.simulated
+    print(f"held-out windows decided and right{data}: {decided_right(measured.test):.2%} balanced")
+    print(f"held-out accuracy{data}: {describe(measured.test)}")
     print(f"split {measured.split}")
     return 0

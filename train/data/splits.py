@@ -119,7 +119,7 @@ class _Units:
         numbers = {unit: number for number, unit in enumerate(dict.fromkeys(unit_of_recording))}
         units = [numbers[unit] for unit in unit_of_recording]
         self._unit_of_window = np.array(units)[dataset.recordings]
-        speeds = _nominal_speeds([entry.rpm for entry in dataset.entries])
+        speeds = nominal_speeds([entry.rpm for entry in dataset.entries])
         self._classes: dict[int, set[str]] = defaultdict(set)
         self._strata: dict[int, set[Hashable]] = defaultdict(set)
         for unit, entry in zip(units, dataset.entries, strict=True):
@@ -178,7 +178,7 @@ class _Units:
         )
 
 
-def _nominal_speeds(speeds: list[float | None]) -> dict[float | None, float | None]:
+def nominal_speeds(speeds: list[float | None]) -> dict[float | None, float | None]:
     """Measured speeds differ a little between recordings made at one setting."""
     nominal: dict[float | None, float | None] = {None: None}
     setting = -math.inf

@@ -10,7 +10,7 @@ import numpy as np
 from msgspec.structs import replace
 from numpy.typing import NDArray
 
-from gearsift.edge.core.arrays import Float32, Float64
+from gearsift.edge.core.arrays import Float32, Float64, Int64
 from gearsift.edge.dsp.frontends.base import FrontEndSettings, Step, Transform, centred
 
 _USED_SHARE = 0.45  # of the rate: where anti-alias filters begin to cut
@@ -48,6 +48,12 @@ class Spectrum(FrontEndSettings, frozen=True, kw_only=True, tag="spectrum"):
         features = _Analyser(extracted.shape[2], usual)(extracted, speeds)
         mean = features.mean(axis=0, dtype=np.float64).round(4)
         return replace(self, usual_speed=usual, mean=tuple(mean.tolist()))
+
+    def envelope_columns(self, axes: int) -> Int64:
+        """Where the envelope's orders stand in a row of features."""
+        orders = len(_ENVELOPE_ORDERS) - 1
+        each_axis = _SHAPE_BANDS + len(_LINE_ORDERS) - 1 - 2 * _SURROUNDINGS + orders
+        return np.arange(axes * each_axis).reshape(axes, -1)[:, -orders:].ravel()
 
     def finisher(self, length: int) -> Transform:
         analyse, mean = _Analyser(length, self.usual_speed), np.array(self.mean, np.float32)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import msgspec
 import numpy as np
 
-from gearsift.edge.core.arrays import Float32
+from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.atomic import check_replaceable, replacing
 from gearsift.edge.core.errors import InputError, SelfTestError
 from gearsift.edge.core.limits import MAX_BUNDLE_BYTES
@@ -30,6 +30,9 @@ class References(NamedTuple):
     windows: Float32  # (count, axes, length)
     features: Float32
     logits: Float32
+    # A baseline alone has neither of these, nor has a bundle of format version 1.
+    rpm: Float64 | None = None  # at which each window was taken to run; NaN for unknown
+    familiarity: Float64 | None = None  # (count, ways): each one's distances from its best class
 
 
 @dataclass(frozen=True)
@@ -58,9 +61,10 @@ def write_bundle(bundle: AnyBundle, path: Path) -> None:
     """Write atomically. The same bundle always gives the same bytes."""
     members = dict.fromkeys(_model_names(bundle.manifest), bundle.model)
     for name, array in bundle.references._asdict().items():
-        buffer = io.BytesIO()
-        np.save(buffer, array, allow_pickle=False)
-        members[f"reference/{name}.npy"] = buffer.getvalue()
+        if array is not None:
+            buffer = io.BytesIO()
+            np.save(buffer, array, allow_pickle=False)
+            members[f"reference/{name}.npy"] = buffer.getvalue()
     fields = msgspec.to_builtins(bundle.manifest)
     fields["checksums"] = _checksums(fields, members)
     manifest = json.dumps(fields, indent=2, ensure_ascii=False).encode()
@@ -100,14 +104,22 @@ def _unpack(archive: zipfile.ZipFile, path: Path) -> AnyBundle:
         )
     fields = decode_versioned(_member(archive, _MANIFEST), FORMAT_VERSION, "bundle", path)
     manifest = msgspec.convert(fields, AnyManifest if _is_baseline_alone(fields) else Manifest)
-    names = [*(f"reference/{name}.npy" for name in References._fields), *_model_names(manifest)]
-    members = {name: _member(archive, name) for name in names}
+    references = {
+        field: name
+        for field in References._fields
+        if (name := f"reference/{field}.npy") in manifest.checksums
+        or field not in References._field_defaults
+    }
+    models = _model_names(manifest)
+    members = {name: _member(archive, name) for name in (*references.values(), *models)}
     for name, checksum in _checksums(fields, members).items():
         if manifest.checksums.get(name) != checksum:
             raise SelfTestError(f"{name} does not match its checksum")
-    windows, features, logits, *model = members.values()
-    arrays = (np.load(io.BytesIO(one), allow_pickle=False) for one in (windows, features, logits))
-    return AnyBundle(manifest, b"".join(model), References(*arrays))
+    arrays = {
+        field: np.load(io.BytesIO(members[name]), allow_pickle=False)
+        for field, name in references.items()
+    }
+    return AnyBundle(manifest, b"".join(members[name] for name in models), References(**arrays))
 
 
 def _is_baseline_alone(fields: dict[str, Any]) -> bool:

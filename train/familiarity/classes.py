@@ -1,10 +1,10 @@
-"""Learn what each class looks like, so that the gateway can call anything else `unknown`."""
+"""Each class as it was recorded."""
 
 import math
 
 import numpy as np
 
-from gearsift.edge.core.arrays import Int64
+from gearsift.edge.core.arrays import Float32, Float64, Int64
 from gearsift.edge.core.blocks import same_speed
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.bundle.baseline import Learned
@@ -25,11 +25,15 @@ def learn_classes(dataset: Dataset, split: Split) -> tuple[Learned, ...]:
     for number in range(len(dataset.labels)):
         part = split.train[dataset.classes[split.train] == number]
         part = part[:: math.ceil(len(part) / _MOST_WINDOWS)]
-        chunks = np.array_split(part, 1 + len(part) * dataset.windows[0].size // _CHUNK)
-        signatures = np.concatenate([signature(dataset.windows[chunk]) for chunk in chunks])
+        signatures = signatures_of(signature, dataset.windows[part])
         units = _units(dataset.entries, dataset.recordings[part], by_recording=whole)
         learned.append(fit(signatures, CLASS_MARGIN, units))
     return tuple(learned)
+
+
+def signatures_of(signature: Signature, windows: Float32) -> Float64:
+    chunks = np.array_split(windows, min(len(windows), 1 + windows.size // _CHUNK))
+    return np.concatenate([signature(chunk) for chunk in chunks])
 
 
 def _units(entries: tuple[Entry, ...], recordings: Int64, *, by_recording: bool) -> Int64:

@@ -1,0 +1,43 @@
+"""A class under broadband noise."""
+
+import math
+
+import numpy as np
+
+from gearsift.edge.core.arrays import Float64
+from gearsift.edge.model.novelty.distance import Mahalanobis
+
+_ROUNDS = 2  # of reweighting
+
+
+class NoiseFloor:
+    """Powers add, so a noisy window is a centre plus white noise, whose level is fitted by axis."""
+
+    def __init__(
+        self, metric: Mahalanobis, white: Float64, scatter: Float64, axes: int, least_snr_db: float
+    ) -> None:
+        self._metric, self._white = metric, white
+        self._widths = np.exp(white).reshape(axes, -1)
+        self._excess_scatter = np.square(scatter / metric.spread) - 1
+        # Powers are relative to white noise's from here on: (centres, axes, bands).
+        self._clean = np.exp(metric.centres - white).reshape(-1, *self._widths.shape)
+        level = (self._clean * self._widths).sum(2) / self._widths.sum(1)
+        self._loudest = level[..., None] * 10 ** (-least_snr_db / 10)
+
+    def nearest(self, signature: Float64) -> tuple[float, Float64]:
+        """The distance from the best centre with its noise, in spreads, and their signature."""
+        power = np.exp(signature - self._white).reshape(self._widths.shape)
+        excess, noise = power - self._clean, power.min(axis=1, keepdims=True)
+        for _ in range(_ROUNDS):  # least squares: a band's power scatters in proportion to itself
+            weights = self._widths / np.square(self._clean + noise)
+            noise = (weights * excess).sum(2, keepdims=True) / weights.sum(2, keepdims=True)
+            noise = np.minimum(np.maximum(noise, 0), self._loudest)
+        total = self._clean + noise
+        residuals = np.log(power / total).reshape(len(total), -1)
+        best = np.einsum("cb,cb->c", residuals, residuals).argmin()
+
+        # A band that noise has taken over scatters as noise does, and not as the class does.
+        drowned = (noise[best] / total[best]).ravel()
+        scaled = residuals[best] / np.sqrt(1 + drowned * self._excess_scatter)
+        gaps = self._metric.gaps(self._metric.centres[0] + scaled, 0)
+        return math.sqrt(gaps.dot(gaps)), signature - residuals[best]
