@@ -7,12 +7,13 @@ Every model comes from the ordinary commands, and every verdict from an exported
 
 import argparse
 import csv
+import io
 import os
-import subprocess
 import sys
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import redirect_stderr, redirect_stdout
 from functools import cache
 from pathlib import Path
 from statistics import mean
@@ -22,6 +23,7 @@ import numpy as np
 import soxr
 
 from gearsift.edge import Diagnoser, Result
+from gearsift.edge.cli.main import main as command_line
 from gearsift.edge.core.arrays import Float32
 from gearsift.edge.model.bundle.classifier import Score
 from gearsift.edge.recordings import ReadOptions
@@ -154,12 +156,12 @@ class Bench:
         return msgspec.json.decode(gearsift("evaluate", *arguments), type=Evaluation).recipes[0]
 
 
-def gearsift(*arguments: str | Path) -> bytes:
-    program = Path(sys.executable).with_name("gearsift")
-    done = subprocess.run([program, *arguments], check=False, capture_output=True)
-    if done.returncode:
-        sys.exit(done.stderr.decode())
-    return done.stdout
+def gearsift(*arguments: str | Path) -> str:
+    with redirect_stdout(io.StringIO()) as out, redirect_stderr(io.StringIO()) as errors:
+        status = command_line([str(argument) for argument in arguments])
+    if status:
+        sys.exit(errors.getvalue())
+    return out.getvalue()
 
 
 @cache

@@ -18,7 +18,7 @@ _SHRINKAGE = 20
 # Of the way to the nearest class of another type. Under a half, the two cannot overlap.
 _RADIUS = 0.45
 _FOLDS = 4
-_RHYTHM_MARGIN, _PERCENTILE = 1.3, 99  # of the training windows' own distances
+_RHYTHM_MARGIN, _PERCENTILE = 1.3, 99  # of the distances of windows that were held back
 _SPEED_ERROR = 0.015  # relative, as a standard deviation: a stated speed is often a nominal one
 _CHUNK = 2**20  # samples transformed at a time
 _TINY = 1e-6
@@ -78,7 +78,11 @@ def learn_rhythm(
     columns = front_end.envelope_columns(len(dataset.signal.channels))
     features = _features(dataset, part, classifier, rpm)[:, columns]
     fisher = _fit(features, classes)
-    distances = fisher.distances(features, classes)
+    distances, folds = fisher.distances(features, classes), np.arange(len(part)) % _FOLDS
+    for held in folds == np.arange(_FOLDS)[:, None]:
+        if held.any() and len(np.unique(classes[~held])) == len(fisher.centres):
+            trial = _fit(features[~held], classes[~held])
+            distances[held] = trial.distances(features[held], classes[held])
     usual = [np.percentile(distances[classes == n], _PERCENTILE) for n in np.unique(classes)]
     return fisher.stored(_RHYTHM_MARGIN * np.array(usual))
 

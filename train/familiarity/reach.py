@@ -19,6 +19,8 @@ from gearsift.train.familiarity.discriminants import learn_marks, learn_rhythm
 _ANCHOR_WINDOWS = 500  # of one class
 _DISCRIMINANT_WINDOWS = 1200  # of all classes together
 _NOISY_WINDOWS = 100  # of one class, and of white noise alone
+# A line may grow by so much as it moves onto a resonance. To miss a fault costs most.
+_HEALTHY_RISE_DB, _FAULT_RISE_DB = 6.0, 12.0
 _PERCENTILE = 99  # of the noisy windows' distances
 
 
@@ -51,7 +53,6 @@ def learn_reach(
         anchors = find_anchors(
             dataset, _at_most(_ANCHOR_WINDOWS, part), metric, augmentation.speed_change
         )
-        # Noise could hide a fault, or be one: wear raises the floor of a spectrum too.
         healthy = classifier.labels[number] in classifier.healthy
         classes.append(
             ClassReach(
@@ -59,6 +60,8 @@ def learn_reach(
                 speeds=tuple(rpm and rpm / (60 * signal.rate) for rpm in anchors.rpm),
                 recorded=anchors.recorded,
                 bridges=tuple(anchors.bridges),
+                rise_db=_HEALTHY_RISE_DB if healthy else _FAULT_RISE_DB,
+                # Noise could hide a fault, or be one: wear raises the floor of a spectrum too.
                 noise_threshold=None if healthy else noise_threshold(part, metric),
             )
         )

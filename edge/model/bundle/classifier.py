@@ -21,6 +21,7 @@ class ClassReach(Record, frozen=True, kw_only=True):
     speeds: tuple[Positive | None, ...]  # the anchors', in turns per sample
     recorded: int  # so many anchors come first; the rest are these, sped up or slowed down
     bridges: tuple[tuple[int, int], ...]  # pairs of anchors, between which it may also run
+    rise_db: Positive  # the most by which a band may then pass the anchors
     noise_threshold: Positive | None = None  # None if noise must leave it `unknown`
 
 

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from gearsift.edge.core.arrays import Float32, Float64
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.frontends import Spectrum
+from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.bundle.classifier import ClassifierSpec, Reach
 from gearsift.edge.model.familiarity.bridges import Bridges
 from gearsift.edge.model.familiarity.marks import Marks
@@ -62,8 +63,10 @@ class _Beyond:
         self._marks, self._rhythm = Marks(reach.marks), None
         if reach.rhythm and isinstance(spec.front_end, Spectrum):
             self._rhythm = Marks(reach.rhythm, spec.front_end.envelope_columns(axes))
+        edges_hz = Signature(signal).edges_hz
         self._bridges = [
-            Bridges(*each) for each in zip(reach.classes, spec.familiar, metrics, strict=True)
+            Bridges(one, metric, edges_hz)
+            for one, metric in zip(reach.classes, metrics, strict=True)
         ]
         self._floors = [
             NoiseFloor(metric, white, unpacked(reach.scatter), axes, reach.least_snr_db)

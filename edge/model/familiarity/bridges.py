@@ -1,11 +1,14 @@
 """A class between the speeds and loads at which it was recorded."""
 
 import math
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
-from gearsift.edge.core.arrays import Float64
-from gearsift.edge.model.bundle.baseline import Learned
+from gearsift.edge.core.arrays import Float64, Int64
+from gearsift.edge.dsp.signature import DB
 from gearsift.edge.model.bundle.classifier import ClassReach
 from gearsift.edge.model.familiarity.stored import unpacked
 from gearsift.edge.model.novelty.distance import Mahalanobis
@@ -15,59 +18,85 @@ _SLIP = 0.05  # relative: by as much, a load alone slows an induction motor
 _WANDER = 1.2  # at the middle of a bridge, in its own lengths
 
 
+class _Open(NamedTuple):
+    """The bridges that pass through one speed."""
+
+    starts: Int64
+    ends: Int64
+    squared_lengths: Float64
+    by_speed: NDArray[np.bool_]  # the speed changes along it, and so tells the remoteness
+    remoteness: Float64  # from a recorded condition: 0 there, and 1 at a bridge's middle
+    ceiling: Float64  # of each band
+
+
 class Bridges:
     """The signature is taken to wander from one anchor to the next, as in a Brownian bridge.
 
     At an anchor it is as certain as it was recorded. Halfway, it may lie about as far from the
-    straight line as the two anchors lie from each other.
+    straight line as the two anchors lie from each other. It may not grow a new peak.
     """
 
-    def __init__(self, reach: ClassReach, learned: Learned, metric: Mahalanobis) -> None:
-        self._metric = metric
+    def __init__(self, reach: ClassReach, metric: Mahalanobis, edges_hz: list[float]) -> None:
+        self._metric, self._most_rise = metric, reach.rise_db / DB
         self._anchors = unpacked(reach.anchors).reshape(len(reach.speeds), -1)
-        self._rise_threshold = learned.rise_threshold or math.inf
-        self._from, self._to = np.array(reach.bridges, np.intp).reshape(-1, 2).T
         self._white_anchors = metric.gaps(self._anchors, 0)
-        steps = self._white_anchors[self._to] - self._white_anchors[self._from]
-        self._squared_lengths = np.square(steps).sum(axis=1) + 1e-12
-
-        speeds = np.log(np.array(reach.speeds, float))  # NaN where unknown
-        self._recorded: list[float] = [
-            math.log(speed) for speed in reach.speeds[: reach.recorded] if speed
-        ]
-        self._spans = np.nan_to_num(abs(speeds[self._to] - speeds[self._from]))
-        slowest, fastest = np.sort([speeds[self._from], speeds[self._to]], axis=0)
-        self._least = np.nan_to_num(slowest, nan=-math.inf) - _SPEED_TOLERANCE
-        self._most = np.nan_to_num(fastest, nan=math.inf) + _SPEED_TOLERANCE
+        self._speeds = np.log(np.array(reach.speeds, float))  # NaN where unknown
+        self._recorded = [math.log(speed) for speed in reach.speeds[: reach.recorded] if speed]
+        self._pairs = np.array(reach.bridges, np.int64).reshape(-1, 2).T
+        starts, ends = self._white_anchors[self._pairs]
+        self._squared_lengths = np.square(ends - starts).sum(axis=1) + 1e-12
+        self._slowest, self._fastest = (f(self._speeds[self._pairs], 0) for f in (np.min, np.max))
+        self._spans = np.nan_to_num(self._fastest - self._slowest)
+        self._edges = np.array(edges_hz)
+        self._open_at = lru_cache(maxsize=1)(self._find_open)  # a speed usually lasts
 
     def nearest(self, signature: Float64, speed: float) -> tuple[float, Float64 | None]:
         """The distance from the best bridge at that speed, and the signature expected there."""
-        if not len(self._from):
+        if not (bridges := self._open_at(math.log(speed) if 0 < speed < math.inf else None)):
             return math.inf, None
         gaps = self._metric.gaps(signature, 0) - self._white_anchors
         squares = np.einsum("ab,ab->a", gaps, gaps)
-        start, lengths = squares[self._from], self._squared_lengths
-        along = (start - squares[self._to] + lengths) / (2 * lengths)
-        places = along.clip(0, 1)
+        start, lengths = squares[bridges.starts], bridges.squared_lengths
+        along = (start - squares[bridges.ends] + lengths) / (2 * lengths)
+        places = np.minimum(np.maximum(along, 0), 1)
         off_line = start + lengths * places * (places - 2 * along)
+        remoteness = np.where(bridges.by_speed, bridges.remoteness, 1 - abs(2 * places - 1))
+        ratios = off_line / (self._metric.threshold**2 + remoteness * lengths * _WANDER**2)
 
-        # How far the window is from a recorded condition, from 0 to 1 at a bridge's middle. The
-        # speed tells, if it is known and changes along the bridge. If not, the signature must.
-        remoteness = 1 - abs(2 * places - 1)
-        if 0 < speed < math.inf:
-            speed = math.log(speed)
-            unrecorded = min((abs(speed - one) for one in self._recorded), default=0)
-            by_speed = self._spans > _SPEED_TOLERANCE
-            np.divide(2 * unrecorded, self._spans, out=remoteness, where=by_speed)
-            off_line[(speed < self._least) | (speed > self._most)] = math.inf
-        else:  # only the speed could tell another speed from another fault
-            off_line[self._spans > _SLIP] = math.inf
-        wander = np.minimum(remoteness, 1) * lengths * _WANDER**2  # a variance
-        ratios = off_line / (self._metric.threshold**2 + wander)
         best = ratios.argmin()
-        if not ratios[best] < math.inf:
-            return math.inf, None
+        first, last = self._anchors[bridges.starts[best]], self._anchors[bridges.ends[best]]
+        rise = float((signature - bridges.ceiling).max()) / self._most_rise
+        return max(math.sqrt(abs(ratios[best])), rise), first + places[best] * (last - first)
 
-        ends, weights = [self._from[best], self._to[best]], [1 - places[best], places[best]]
-        rise = np.dot(weights, gaps[ends]).max() / math.sqrt(self._rise_threshold**2 + wander[best])
-        return max(math.sqrt(abs(ratios[best])), rise), np.dot(weights, self._anchors[ends])
+    def _find_open(self, log_speed: float | None) -> _Open | None:
+        if log_speed is None:  # only the speed could tell another speed from another fault
+            passing, unrecorded = self._spans <= _SLIP, 0.0
+        else:
+            outside = np.maximum(self._slowest - log_speed, log_speed - self._fastest)
+            passing = ~(outside > _SPEED_TOLERANCE)
+            unrecorded = min((abs(log_speed - one) for one in self._recorded), default=0.0)
+        if not passing.any():
+            return None
+        pairs, spans = self._pairs[:, passing], self._spans[passing]
+        return _Open(
+            starts=pairs[0],
+            ends=pairs[1],
+            squared_lengths=self._squared_lengths[passing],
+            by_speed=(spans > _SPEED_TOLERANCE) & (log_speed is not None),
+            remoteness=np.minimum(2 * unrecorded / spans.clip(_SPEED_TOLERANCE), 1),
+            ceiling=self._ceiling(sorted(set(pairs.ravel().tolist())), log_speed),
+        )
+
+    def _ceiling(self, anchors: list[int], log_speed: float | None) -> Float64:
+        """An anchor's peak is a resonance, which stays, or an order, which follows the speed."""
+        bands = len(self._edges) - 1
+        levels = self._anchors[anchors].reshape(len(anchors), -1, bands).swapaxes(1, 2)
+        ceiling: Float64 = levels.max(axis=0)
+        if log_speed is not None:
+            ratios = np.exp(np.nan_to_num(self._speeds[anchors] - log_speed))[:, None]
+            inner, edges = self._edges[1:-1], self._edges * ratios
+            low, high = inner.searchsorted(edges[:, :-1], "right"), inner.searchsorted(edges[:, 1:])
+            sources = np.array([low, (low + high) // 2, high])
+            moved = levels[np.arange(len(anchors))[:, None], sources]
+            ceiling = np.maximum(ceiling, moved.max(axis=(0, 1)))
+        return ceiling.T.ravel()
