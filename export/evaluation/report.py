@@ -1,6 +1,6 @@
 """An evaluation as one offline HTML page."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from importlib import resources
 from pathlib import Path
 from typing import NamedTuple
@@ -8,6 +8,7 @@ from xml.etree.ElementTree import Element
 
 import numpy as np
 
+from gearsift.edge.model.bundle.classifier import Score
 from gearsift.edge.pages.parts import page
 from gearsift.edge.pages.parts.axes import Axis, extent, number_axis
 from gearsift.edge.pages.parts.charts import chart
@@ -17,6 +18,7 @@ from gearsift.export.evaluation.layers import LayerMaps
 from gearsift.export.evaluation.modes import Decomposition
 from gearsift.export.evaluation.results import Evaluation, RecipeResult
 from gearsift.train.fitting import Epoch
+from gearsift.train.scoring import decided_right
 
 _PAGE_WIDTH = 1100  # pixels
 
@@ -72,19 +74,23 @@ def _noise(results: Sequence[RecipeResult]) -> Element:
     x = np.array([snrs[0] + step, *snrs])
     ticks = [*((snr, f"{snr:g}") for snr in reversed(snrs)), (x[0], "clean")]
     scores = [[one.exported, *(noisy.exported for noisy in one.noise)] for one in results]
-    curves = [100 * np.array([score.balanced_accuracy for score in row]) for row in scores]
-    figure = chart(
-        "Balanced accuracy of the exported file",
-        Axis(x[-1] - step / 4, x[0] + step / 4, tuple(ticks), "signal-to-noise ratio (dB)"),
-        number_axis(min(extent(*curves)[0], 95), 100, "%"),
-        [drawing.Polyline(x, curve, number) for number, curve in enumerate(curves)],
-        width=_PAGE_WIDTH,
-        height=260,
-    )
+
+    def figure(title: str, share: Callable[[Score], float]) -> Content:
+        curves = [100 * np.array(list(map(share, row))) for row in scores]
+        return chart(
+            title,
+            Axis(x[-1] - step / 4, x[0] + step / 4, tuple(ticks), "signal-to-noise ratio (dB)"),
+            number_axis(min(extent(*curves)[0], 95), 100, "%"),
+            [drawing.Polyline(x, curve, number) for number, curve in enumerate(curves)],
+            width=_PAGE_WIDTH,
+            height=260,
+        )
+
     return section(
         "Accuracy against noise",
         note("White noise was added to the test windows alone."),
-        figure,
+        figure("Decided and right, by the exported file", decided_right),
+        figure("Balanced accuracy of the exported file", lambda score: score.balanced_accuracy),
         drawing.key(result.recipe for result in results),
     )
 

@@ -120,6 +120,13 @@ def test_the_share_of_unknown_verdicts_stands_beside_the_score(gearsift, tmp_pat
     (result,) = results(outcome)
     assert result["exported"]["accuracy"] == 1
     assert result["exported"]["unknown"] == result["folds"][0]["exported"]["unknown"] >= 0.5
+    assert result["exported"]["decided_right"] == pytest.approx(1 - result["exported"]["unknown"])
+    assert result["float_model"]["decided_right"] <= 0.5
+
+    text = gearsift("evaluate", data, "--recipe", "cnn", "--train-on", "load=0").out
+    first = next(line for line in text.splitlines() if "%" in line)
+    assert first.startswith("decided and right")
+    assert first.endswith(f" {result['exported']['decided_right']:.2%}")
 
 
 def test_results_do_not_depend_on_the_number_of_workers(gearsift, simulated, monkeypatch):

@@ -1,7 +1,9 @@
 import copy
+from dataclasses import replace
 
 import pytest
 import torch
+from msgspec.structs import replace as with_fields
 
 from gearsift.edge import Diagnoser
 from gearsift.edge.model.bundle.archive import check_bundle_path, read_bundle
@@ -61,6 +63,27 @@ def test_a_lossy_export_is_refused_unless_allowed(gearsift, run_folder, tmp_path
     assert out.read_bytes() == b"earlier"
     assert gearsift("export", run_folder, "--max-loss", 100, "--out", out).status == 0
     assert read_bundle(out).manifest.measured.validation.accuracy < 0.5
+
+
+def test_an_export_that_keeps_its_labels_but_loses_its_verdicts_is_refused(
+    gearsift, run_folder, tmp_path, monkeypatch
+):
+    assemble = assembly.assemble
+
+    def assemble_with_narrow_classes(run, spec):
+        classifier = run.record.classifier
+        narrow = tuple(with_fields(one, threshold=1) for one in classifier.familiar)
+        record = with_fields(run.record, classifier=with_fields(classifier, familiar=narrow))
+        return assemble(replace(run, record=record), spec)
+
+    monkeypatch.setattr(assembly, "assemble", assemble_with_narrow_classes)
+    out = tmp_path / "a.gsift"
+    outcome = gearsift("export", run_folder, "--quantize", "none", "--out", out)
+    assert "decided and right" in outcome.refusal()
+    first = next(line for line in outcome.out.splitlines() if "%" in line)
+    assert first.startswith("decided and right")
+    assert first.endswith(" 0.00%")
+    assert not out.exists()
 
 
 def test_an_interruption_leaves_the_earlier_bundle(gearsift, run_folder, tmp_path, monkeypatch):

@@ -10,13 +10,16 @@ int8 `spectrum` classifier and a baseline. `run` is one of `emd-mlp`, cut down t
 an acknowledged alarm and J2 a shelved one, neither delivered. J3 is sound, and J4 is learning.
 """
 
+import json
 import os
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 from gearsift.edge.store.reader import HistoryReader
+from gearsift.train.runs import load_run, save_run
 from support.broker import Broker
 from support.service import Service
 
@@ -47,6 +50,22 @@ def test_a_version_1_run_exports_and_gives_its_recorded_verdicts(gearsift, diagn
     bundle = tmp_path / "a.gsift"
     assert gearsift("export", FOLDER / "run", "--quantize", "none", "--out", bundle).status == 0
     diagnosed(bundle)
+
+
+def test_a_version_1_run_gains_the_score_of_its_verdicts_and_is_saved_as_version_2(tmp_path):
+    stored = json.loads((FOLDER / "run/run.json").read_text())
+    assert stored["format_version"] == 1
+    run = load_run(FOLDER / "run")
+    diagnoser, labels = run.diagnoser(), np.array(run.record.classifier.labels)
+    results = map(diagnoser.diagnose, run.test.windows)
+    decided = np.array([one.label if one.verdict != "unknown" else "" for one in results])
+    shares = [np.mean(decided[labels[run.test.classes] == label] == label) for label in labels]
+    assert run.record.measured.test.decided_right == pytest.approx(np.mean(shares))
+    assert run.record.classifier.reach is None
+
+    save_run(run, tmp_path)
+    assert json.loads((tmp_path / "run.json").read_text())["format_version"] == 2
+    assert load_run(tmp_path).record == run.record
 
 
 @pytest.fixture

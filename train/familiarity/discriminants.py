@@ -19,7 +19,8 @@ _SHRINKAGE = 20
 _RADIUS = 0.45
 _FOLDS = 4
 _RHYTHM_MARGIN, _PERCENTILE = 1.3, 99  # of the distances of windows that were held back
-_SPEED_ERROR = 0.015  # relative, as a standard deviation: a stated speed is often a nominal one
+_FEWEST = 8  # windows of a class, for those distances to tell anything
+_SPEED_ERROR = 0.02  # relative, at most: a stated speed is often a nominal one
 _CHUNK = 2**20  # samples transformed at a time
 _TINY = 1e-6
 
@@ -41,7 +42,7 @@ class _Fisher(NamedTuple):
         return Discriminants(
             directions=packed(self.directions),
             centres=packed(self.centres),
-            radii=tuple((radii + _TINY).tolist()),
+            radii=tuple(radius + _TINY if radius < np.inf else None for radius in radii.tolist()),
         )
 
 
@@ -70,21 +71,25 @@ def learn_marks(dataset: Dataset, part: Int64, classifier: ClassifierSpec) -> Di
 def learn_rhythm(
     dataset: Dataset, part: Int64, classifier: ClassifierSpec, rng: np.random.Generator
 ) -> Discriminants | None:
-    """Orders stay put as the speed changes, so the training windows show how far they vary."""
+    """Orders stay put as the speed changes, so the training windows show how far they vary.
+
+    `part` holds each class's windows in turn.
+    """
     front_end, classes = classifier.front_end, dataset.classes[part]
     if not (isinstance(front_end, Spectrum) and front_end.usual_speed):
         return None
-    rpm = dataset.rpm[part] * rng.normal(1, _SPEED_ERROR, len(part))
+    if (sizes := np.bincount(classes)).min() < 2:  # none could be held back
+        return None
+    rpm = dataset.rpm[part] * rng.uniform(1 - _SPEED_ERROR, 1 + _SPEED_ERROR, len(part))
     columns = front_end.envelope_columns(len(dataset.signal.channels))
     features = _features(dataset, part, classifier, rpm)[:, columns]
     fisher = _fit(features, classes)
-    distances, folds = fisher.distances(features, classes), np.arange(len(part)) % _FOLDS
-    for held in folds == np.arange(_FOLDS)[:, None]:
-        if held.any() and len(np.unique(classes[~held])) == len(fisher.centres):
-            trial = _fit(features[~held], classes[~held])
-            distances[held] = trial.distances(features[held], classes[held])
+    distances = np.empty(len(part))
+    for held in np.arange(len(part)) % _FOLDS == np.arange(_FOLDS)[:, None]:
+        trial = _fit(features[~held], classes[~held])
+        distances[held] = trial.distances(features[held], classes[held])
     usual = [np.percentile(distances[classes == n], _PERCENTILE) for n in np.unique(classes)]
-    return fisher.stored(_RHYTHM_MARGIN * np.array(usual))
+    return fisher.stored(np.where(sizes < _FEWEST, np.inf, _RHYTHM_MARGIN * np.array(usual)))
 
 
 def _features(dataset: Dataset, part: Int64, classifier: ClassifierSpec, rpm: Float64) -> Float32:

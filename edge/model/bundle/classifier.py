@@ -11,7 +11,7 @@ class Discriminants(Record, frozen=True, kw_only=True):
 
     directions: bytes  # (labels - 1, features)
     centres: bytes  # (labels, labels - 1)
-    radii: tuple[Positive, ...]  # for each label, around its centre
+    radii: tuple[Positive | None, ...]  # for each label, around its centre; None sets no limit
 
 
 class ClassReach(Record, frozen=True, kw_only=True):
@@ -30,7 +30,7 @@ class Reach(Record, frozen=True, kw_only=True):
 
     classes: tuple[ClassReach, ...]  # for each label
     marks: Discriminants  # of all the features
-    rhythm: Discriminants | None = None  # of the envelope's orders; None if no speed was stated
+    rhythm: Discriminants | None = None  # of the envelope's orders; None without speeds to learn it
     white: bytes  # (bands,): the signature of white noise
     scatter: bytes  # (bands,): its standard deviation from window to window
     least_snr_db: float

@@ -13,7 +13,7 @@ from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.bundle.classifier import ClassifierSpec, Reach
 from gearsift.edge.model.familiarity.bridges import Bridges
 from gearsift.edge.model.familiarity.marks import Marks
-from gearsift.edge.model.familiarity.noise import NoiseFloor
+from gearsift.edge.model.familiarity.noise import NoiseFloor, doubt
 from gearsift.edge.model.familiarity.resonances import Resonances
 from gearsift.edge.model.familiarity.stored import unpacked
 from gearsift.edge.model.novelty.distance import Mahalanobis
@@ -35,9 +35,10 @@ class Familiarity:
         self._beyond = spec.reach and _Beyond(spec, spec.reach, signal, self._metrics)
 
     def knows(self, number: int, window: Observed) -> bool:
-        if self.as_recorded(number, window) <= 1:
-            return True
-        if not (beyond := self._beyond):
+        beyond = self._beyond
+        if self._metrics[number](window.signature) <= 1:
+            return not beyond or beyond.rhythm(number, window) <= 1
+        if not beyond:
             return False
         return beyond.between(number, window) <= 1 or beyond.under_noise(number, window) <= 1
 
@@ -72,6 +73,7 @@ class _Beyond:
             NoiseFloor(metric, white, unpacked(reach.scatter), axes, reach.least_snr_db)
             for metric in metrics
         ]
+        self._healthy_floors = [self._floors[spec.labels.index(label)] for label in spec.healthy]
 
     def rhythm(self, number: int, window: Observed) -> float:
         """Two faults may ring the same resonances, and differ only in their impacts' order."""
@@ -89,7 +91,13 @@ class _Beyond:
         return max(distance, marks, self._resonances.unexplained(window.signature, expected))
 
     def under_noise(self, number: int, window: Observed) -> float:
+        """Noise makes all classes alike, so a fault must fit clearly better than a healthy one."""
         if (threshold := self._noise_thresholds[number]) is None:
             return math.inf
-        distance, expected = self._floors[number].nearest(window.signature)
-        return max(distance / threshold, self._resonances.unexplained(window.signature, expected))
+        signature = window.signature
+        distance, expected = self._floors[number].nearest(signature)
+        distance = max(distance / threshold, self._resonances.unexplained(signature, expected))
+        if distance > 1:
+            return distance
+        sound = [floor.nearest(signature)[1] for floor in self._healthy_floors]
+        return max([distance, *(doubt(signature, expected, rival) for rival in sound)])

@@ -13,7 +13,8 @@ class Marks:
     """The distance from a class's centre along the discriminants, which is 1 at its radius."""
 
     def __init__(self, stored: Discriminants, columns: Int64 | None = None) -> None:
-        self._radii, self._columns = stored.radii, slice(None) if columns is None else columns
+        self._radii = [radius or math.inf for radius in stored.radii]
+        self._columns = slice(None) if columns is None else columns
         self._centres = unpacked(stored.centres).astype(np.float32).reshape(len(stored.radii), -1)
         directions = unpacked(stored.directions).astype(np.float32)
         self._directions = directions.reshape(self._centres.shape[1], -1)

@@ -8,6 +8,7 @@ from gearsift.edge.core.arrays import Float64
 from gearsift.edge.model.novelty.distance import Mahalanobis
 
 _ROUNDS = 2  # of reweighting
+_LEAST_LEAD = 3**2  # in chi squared: three standard deviations
 
 
 class NoiseFloor:
@@ -41,3 +42,10 @@ class NoiseFloor:
         scaled = residuals[best] / np.sqrt(1 + drowned * self._excess_scatter)
         gaps = self._metric.gaps(self._metric.centres[0] + scaled, 0)
         return math.sqrt(gaps.dot(gaps)), signature - residuals[best]
+
+
+def doubt(signature: Float64, expected: Float64, rival: Float64) -> float:
+    """Over 1 unless `expected` fits better than `rival`, by more than chance would."""
+    own, other = signature - expected, signature - rival
+    needed = own.dot(own) * (1 + _LEAST_LEAD / len(signature))
+    return math.sqrt(needed / (other.dot(other) + 1e-12))

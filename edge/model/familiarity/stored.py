@@ -1,3 +1,5 @@
+"""Arrays as a manifest holds them."""
+
 import numpy as np
 
 from gearsift.edge.core.arrays import Float64
