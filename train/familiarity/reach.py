@@ -44,7 +44,7 @@ def learn_reach(
         windows = dataset.windows[rng.choice(part, len(noise))]
         snr_db = rng.uniform(*augmentation.snr_db, (len(noise), 1, 1))
         noisy: Float32 = windows + noise * windows.std(axis=2, keepdims=True) / 10 ** (snr_db / 20)
-        distances = [floor.nearest(one)[0] for one in signatures_of(signature, noisy)]
+        distances = [floor.nearest(one).distance for one in signatures_of(signature, noisy)]
         return CLASS_MARGIN * float(np.percentile(distances, _PERCENTILE))
 
     classes = []

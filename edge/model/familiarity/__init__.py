@@ -18,6 +18,8 @@ from gearsift.edge.model.familiarity.resonances import Resonances
 from gearsift.edge.model.familiarity.stored import unpacked
 from gearsift.edge.model.novelty.distance import Mahalanobis
 
+_SLIGHT_NOISE = 0.1  # of the power, or about 10 dB SNR: too little to blur the rhythm
+
 
 class Observed(NamedTuple):
     """What is known of one window."""
@@ -35,10 +37,9 @@ class Familiarity:
         self._beyond = spec.reach and _Beyond(spec, spec.reach, signal, self._metrics)
 
     def knows(self, number: int, window: Observed) -> bool:
-        beyond = self._beyond
-        if self._metrics[number](window.signature) <= 1:
-            return not beyond or beyond.rhythm(number, window) <= 1
-        if not beyond:
+        if self.as_recorded(number, window) <= 1:
+            return True
+        if not (beyond := self._beyond):
             return False
         return beyond.between(number, window) <= 1 or beyond.under_noise(number, window) <= 1
 
@@ -95,9 +96,11 @@ class _Beyond:
         if (threshold := self._noise_thresholds[number]) is None:
             return math.inf
         signature = window.signature
-        distance, expected = self._floors[number].nearest(signature)
+        distance, expected, noise_share = self._floors[number].nearest(signature)
         distance = max(distance / threshold, self._resonances.unexplained(signature, expected))
+        if noise_share < _SLIGHT_NOISE:
+            distance = max(distance, self.rhythm(number, window))
         if distance > 1:
             return distance
-        sound = [floor.nearest(signature)[1] for floor in self._healthy_floors]
+        sound = [floor.nearest(signature).signature for floor in self._healthy_floors]
         return max([distance, *(doubt(signature, expected, rival) for rival in sound)])

@@ -1,6 +1,7 @@
 """A class under broadband noise."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -9,6 +10,14 @@ from gearsift.edge.model.novelty.distance import Mahalanobis
 
 _ROUNDS = 2  # of reweighting
 _LEAST_LEAD = 3**2  # in chi squared: three standard deviations
+
+
+class Noisy(NamedTuple):
+    """A class's centre with the noise that suits a window best."""
+
+    distance: float  # of the window, in spreads
+    signature: Float64
+    noise_share: float  # of the power, on the axis with the most
 
 
 class NoiseFloor:
@@ -22,11 +31,10 @@ class NoiseFloor:
         self._excess_scatter = np.square(scatter / metric.spread) - 1
         # Powers are relative to white noise's from here on: (centres, axes, bands).
         self._clean = np.exp(metric.centres - white).reshape(-1, *self._widths.shape)
-        level = (self._clean * self._widths).sum(2) / self._widths.sum(1)
-        self._loudest = level[..., None] * 10 ** (-least_snr_db / 10)
+        self._levels = ((self._clean * self._widths).sum(2) / self._widths.sum(1))[..., None]
+        self._loudest = self._levels * 10 ** (-least_snr_db / 10)
 
-    def nearest(self, signature: Float64) -> tuple[float, Float64]:
-        """The distance from the best centre with its noise, in spreads, and their signature."""
+    def nearest(self, signature: Float64) -> Noisy:
         power = np.exp(signature - self._white).reshape(self._widths.shape)
         excess, noise = power - self._clean, power.min(axis=1, keepdims=True)
         for _ in range(_ROUNDS):  # least squares: a band's power scatters in proportion to itself
@@ -41,7 +49,8 @@ class NoiseFloor:
         drowned = (noise[best] / total[best]).ravel()
         scaled = residuals[best] / np.sqrt(1 + drowned * self._excess_scatter)
         gaps = self._metric.gaps(self._metric.centres[0] + scaled, 0)
-        return math.sqrt(gaps.dot(gaps)), signature - residuals[best]
+        share = (noise[best] / (noise[best] + self._levels[best])).max()
+        return Noisy(math.sqrt(gaps.dot(gaps)), signature - residuals[best], share)
 
 
 def doubt(signature: Float64, expected: Float64, rival: Float64) -> float:
