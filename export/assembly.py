@@ -13,6 +13,7 @@ from gearsift.edge.model.bundle.classifier import Measured
 from gearsift.edge.model.bundle.manifest import Manifest, ModelFormat, ModelSpec, Quantization
 from gearsift.edge.model.diagnoser import Diagnoser
 from gearsift.edge.model.novelty.distance import mean_distances
+from gearsift.export.baseline import healthy_baseline
 from gearsift.export.confidence import fit_temperature
 from gearsift.export.convert import convert
 from gearsift.export.references import choose_references
@@ -63,7 +64,7 @@ def assemble(run: Run, spec: ModelSpec) -> Bundle:
     logits = runtime(run.validation.through(transform, signal).windows)
     separate = sum(span.end_s - span.start_s for span in run.record.parts["validation"])
     temperature = fit_temperature(logits, run.validation.classes, separate / signal.window_s)
-    classifier = replace(classifier, temperature=temperature)
+    classifier = replace(classifier, temperature=temperature, baseline=healthy_baseline(run))
     references = choose_references(calibration, signal, classifier, runtime)
     diagnoser = Diagnoser(signal, classifier, runtime)
     manifest = Manifest(

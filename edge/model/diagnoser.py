@@ -5,6 +5,7 @@ import math
 import os
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Self, TypeAlias
 
@@ -161,13 +162,22 @@ class Diagnoser:
         quiet = not self._baseline and power < self.standstill_rms**2
         return result.verdict == "idle" or (quiet and result.verdict == "unknown")
 
-    def pools(self, caution_db: float = 0.0) -> Pools:
+    def pools(self, *, caution_db: float = 0.0, longest_s: float = math.inf) -> Pools:
         """To grade one joint or recording."""
-        if self._baseline:
-            return Pools(self.signal, self._baseline.expectation, caution_db=caution_db)
+        borrowed = self._baseline is None
         return Pools(
-            self.signal, Expectation(self.sound.conditions, self._signature), borrowed=True
+            self.signal,
+            self._expectation,
+            borrowed=borrowed,
+            caution_db=caution_db,
+            longest_s=longest_s,
         )
+
+    @cached_property
+    def _expectation(self) -> Expectation:
+        if self._baseline:
+            return self._baseline.expectation
+        return Expectation(self.sound.conditions, self._signature)
 
     def diagnose_file(
         self,
@@ -251,7 +261,10 @@ def source_name(path: str | os.PathLike[str]) -> str:
 
 
 def _healthy_class(classifier: ClassifierSpec | None) -> BaselineSpec:
+    """One of format 1, or of too few windows, has only what made the class familiar."""
     assert classifier
+    if classifier.baseline:
+        return classifier.baseline
     classes = zip(classifier.labels, classifier.familiar, strict=True)
     healthy = tuple(learned for label, learned in classes if label in classifier.healthy)
     return BaselineSpec(idle_rms=classifier.idle_rms, conditions=healthy)

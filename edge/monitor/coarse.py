@@ -16,7 +16,7 @@ class CoarseWatch:
 
     def __init__(self, signal: SignalSpec, baseline: BaselineSpec, share: float) -> None:
         self._diagnoser, self._window_s = Diagnoser(signal, None, None, baseline), signal.window_s
-        self.pools = self._diagnoser.pools(_CAUTION_DB * (1 - share))
+        self.pools = self._diagnoser.pools(caution_db=_CAUTION_DB * (1 - share))
         self._stillness, self._steadiness = Stillness(), Steadiness()
 
     def __call__(self, windows: Windows) -> list[Vote]:

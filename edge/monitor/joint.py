@@ -78,6 +78,7 @@ class Joint:
         self._reports = 0
         self._shown: tuple[str, str | None] = ("starting", None)
         self._pools: Pools | None = None
+        self._longest_vote_s = settings.longest_vote_s
         machine = config.machine
         self._parts = PartWatch(machine, self.alarms, self.intake, track) if machine else None
         self._results: list[Result] = []
@@ -98,7 +99,7 @@ class Joint:
         before, self.diagnoser, self.is_learning = self.bundle_id, diagnoser, learning
         self.learning, self.coarse = (self.learning, self.coarse) if learning else (None, None)
         if self.bundle_id != before or not self._pools:
-            self._pools = diagnoser.pools() if diagnoser else None
+            self._pools = diagnoser.pools(longest_s=self._longest_vote_s) if diagnoser else None
             self.statistics.latest.clear()
         if diagnoser and self.bundle_id != self.state.judged_by:
             if self.state.judged_by:

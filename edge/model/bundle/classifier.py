@@ -3,7 +3,7 @@
 from gearsift.edge.core.settings import Positive
 from gearsift.edge.core.versions import Record
 from gearsift.edge.dsp.frontends import FrontEnd
-from gearsift.edge.model.bundle.baseline import Learned
+from gearsift.edge.model.bundle.baseline import BaselineSpec, Learned
 
 
 class Discriminants(Record, frozen=True, kw_only=True):
@@ -47,6 +47,7 @@ class ClassifierSpec(Record, frozen=True, kw_only=True):
     familiar: tuple[Learned, ...]  # for each label: a window unlike it is `unknown`
     temperature: Positive = 1.0  # divides the logits; export fits it
     reach: Reach | None = None  # for a recipe that trains under noise and at other speeds
+    baseline: BaselineSpec | None = None  # of the healthy classes, for the grade; export learns it
 
 
 class Score(Record, frozen=True, kw_only=True):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import msgspec
 
 _ALL = ""  # the key of the sum over every condition
-_LARGEST_STEP = 1 / 3  # so that it takes three windows, however long they are
+LARGEST_STEP = 1 / 3  # so that it takes three votes, however long they are
 _LONGEST_LULL = 10  # times the usual time to clear
 
 
@@ -65,9 +65,9 @@ class Cusum(msgspec.Struct, omit_defaults=True):
     ) -> None:
         step = seconds / rule.raise_after_s
         if weight:
-            step = min(step * (weight if rule.weighted else 1), _LARGEST_STEP)
+            step = min(step * (weight if rule.weighted else 1), LARGEST_STEP)
         else:
-            step = -min(step, _LARGEST_STEP) * rule.tolerated / (1 - rule.tolerated)
+            step = -min(step, LARGEST_STEP) * rule.tolerated / (1 - rule.tolerated)
         for key in (_ALL, condition) if condition else (_ALL,):
             if (total := self.sums.pop(key, 0.0) + step) > 0:
                 self.sums[key] = total
@@ -81,7 +81,7 @@ class Cusum(msgspec.Struct, omit_defaults=True):
         # Trouble that comes in bursts has ended only once it has missed its turn twice.
         lull_s = min(self.longest_lull_s, _LONGEST_LULL * rule.clear_after_s)
         needed_s = max(rule.clear_after_s, 2 * lull_s)
-        step = min(seconds, needed_s * _LARGEST_STEP)
+        step = min(seconds, needed_s * LARGEST_STEP)
         if weight:
             step *= -weight * (1 - rule.tolerated_to_clear) / rule.tolerated_to_clear
         self.sound_s = max(self.sound_s + step, 0.0)

@@ -40,6 +40,7 @@ class Pools:
     So a burst counts for as long as it lasts, and a faint fault gets a second to show.
     `borrowed`: the baseline is another joint's, and counts only where a classifier is at a loss.
     `caution_db`: it is not finished, so evidence must be stronger by as much.
+    `longest_s`: of a pool, for alarms that are set to be quicker than usual.
     """
 
     def __init__(
@@ -49,10 +50,13 @@ class Pools:
         *,
         borrowed: bool = False,
         caution_db: float = 0.0,
+        longest_s: float = math.inf,
     ) -> None:
         self._window_s, self._expectation, self._borrowed = signal.window_s, expectation, borrowed
         self._caution_db = caution_db
         self._layout, self._frames = expectation.layout, Frames(signal)
+        most = min(POOL_FRAMES * self._frames.windows, longest_s / signal.window_s)
+        self._size = max(math.ceil(most), 1)  # windows
         self._pools: dict[Hashable, _Pool] = {}
         self._drifts: dict[str | None, float] = {}
 
@@ -77,7 +81,7 @@ class Pools:
                 pool.signatures.append(signatures[index].copy())
                 if index in lines:
                     pool.lines.append(lines[index].copy())  # or it would keep its whole batch
-                if len(pool.results) == POOL_FRAMES * self._frames.windows:
+                if len(pool.results) == self._size:
                     votes.append(self._pooled(self._pools.pop(key)))
                 elif len(self._pools) > _MOST_POOLS:
                     votes.append(self._pooled(self._pools.pop(next(iter(self._pools)))))

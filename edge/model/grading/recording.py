@@ -39,9 +39,10 @@ class RecordingGrade:
     """The worst that the service's tally reaches in it, or soon would if the recording went on."""
 
     def __init__(self, diagnoser: Diagnoser) -> None:
-        self.pools, self._stands = diagnoser.pools(), diagnoser.stands
-        self._window_s = diagnoser.signal.window_s
         self._tally, self._settings, self._stillness = Tally(), TallySettings(), Stillness()
+        self.pools = diagnoser.pools(longest_s=self._settings.longest_vote_s)
+        self._stands = diagnoser.stands
+        self._window_s = diagnoser.signal.window_s
         self._reached: set[Grade] = {"good"}
         self._voted_s: defaultdict[Grade, float] = defaultdict(float)
         self._strongest: dict[Grade, Symptom] = {}

@@ -6,7 +6,7 @@ import msgspec
 
 from gearsift.edge.core.results import Grade
 from gearsift.edge.core.settings import Seconds, Settings
-from gearsift.edge.model.grading.cusum import Cusum, Rule
+from gearsift.edge.model.grading.cusum import LARGEST_STEP, Cusum, Rule
 from gearsift.edge.model.grading.votes import Vote
 
 PATIENCE = 5  # times as long, for weaker evidence; more than PLAIN, so one burst is never enough
@@ -16,6 +16,11 @@ class TallySettings(Settings, frozen=True, kw_only=True):
     raise_after_s: Seconds = 3.0
     clear_after_s: Seconds = 30.0
     tolerated_share: Annotated[float, msgspec.Meta(gt=0, lt=1)] = 0.2
+
+    @property
+    def longest_vote_s(self) -> float:
+        """With longer ones, raising and clearing would take more time than is set."""
+        return LARGEST_STEP * min(self.raise_after_s, self.clear_after_s)
 
 
 class Tally(msgspec.Struct):
