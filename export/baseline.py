@@ -1,4 +1,4 @@
-"""The baseline that a classifier carries, so that a fault which it never learned is still damage."""
+"""The baseline that a classifier carries, so that a fault it never learned is still damage."""
 
 from contextlib import suppress
 
