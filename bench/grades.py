@@ -1,15 +1,18 @@
 """Measure the grade on real recordings, and what each of its rules is worth.
 
-GEARSIFT_DATA=DIR python bench/grades.py [reach] [ims] [wear] [learning] [ablation] [held-out]
+GEARSIFT_DATA=DIR python bench/grades.py [reach] [ims] [wear] [learning]
+    [classifiers] [ablation] [held-out]
 """
 
 import argparse
 import csv
+import io
 import logging
 import os
+import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import product
@@ -21,6 +24,7 @@ import soxr
 from msgspec.structs import replace as with_fields
 
 from gearsift.edge import Diagnoser, read
+from gearsift.edge.cli.main import main as gearsift
 from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.signal import SignalSpec
 from gearsift.edge.dsp.signature import DB
@@ -58,10 +62,10 @@ class Take:
         samples = soxr.resample(self.samples.T.copy(), self.rate * ratio, self.rate).T
         return replace(self, samples=samples, rpm=self.rpm and self.rpm * ratio)
 
-    def windows(self) -> Windows:
-        count = self.samples.shape[1] // WINDOW
-        cut = self.samples[:, : count * WINDOW].reshape(-1, count, WINDOW).swapaxes(0, 1).copy()
-        starts = (np.arange(count) * WINDOW / self.rate).tolist()
+    def windows(self, length: int = WINDOW) -> Windows:
+        count = self.samples.shape[1] // length
+        cut = self.samples[:, : count * length].reshape(-1, count, length).swapaxes(0, 1).copy()
+        starts = (np.arange(count) * length / self.rate).tolist()
         return Windows(cut, cut, starts, after_gap=True).at(self.rpm)
 
 
@@ -87,10 +91,12 @@ def learner_of(takes: list[Take]) -> tuple[SignalSpec, Learner]:
 
 def learn(takes: list[Take]) -> Callable[[Take], Graded]:
     signal, learner = learner_of(takes)
-    diagnoser = Diagnoser(signal, None, None, learner.fit().baseline)
+    return grader(Diagnoser(signal, None, None, learner.fit().baseline))
 
+
+def grader(diagnoser: Diagnoser) -> Callable[[Take], Graded]:
     def grade(take: Take) -> Graded:
-        grading, windows = RecordingGrade(diagnoser), take.windows()
+        grading, windows = RecordingGrade(diagnoser), take.windows(diagnoser.signal.window)
         votes = grading.add(windows, *diagnoser.examine(windows, None))
         graded = grading.finish(take.name)
         # The bench shows how near any one vote came, whatever the grade.
@@ -255,6 +261,48 @@ def learning() -> Iterator[str]:
             )
 
 
+def trained(name: str, takes: list[Take]) -> Callable[[Take], Graded]:
+    """The default recipe, through the ordinary commands, with no baseline of the joint's own."""
+    with tempfile.TemporaryDirectory() as folder, redirect_stdout(io.StringIO()):
+        manifest, run, bundle = (f"{folder}/{file}" for file in ("list.csv", "run", "a.gsift"))
+        with Path(manifest).open("w", newline="") as file:
+            writer = csv.DictWriter(file, takes[0].row)
+            writer.writeheader()
+            writer.writerows(
+                take.row | {"path": DATA.resolve() / name / take.name} for take in takes
+            )
+        for command in (["train", manifest, "--out", run], ["export", run, "--out", bundle]):
+            if status := gearsift(command):
+                raise SystemExit(status)
+        return grader(Diagnoser.load(bundle))
+
+
+def classifiers() -> Iterator[str]:
+    """Training lacks both some conditions and one type of fault."""
+    yield "| Rig | Not trained | Healthy there | 2 dB louder | Known faults there | The new fault |"
+    yield "|---|---|---|---|---|---|"
+    for name, column, values, fault in (
+        ("cwru", "load", ("1", "2"), "ball"),
+        ("hit", "rpm", ("900",), "outer"),
+        ("adxl", "rpm", ("1800",), "inner"),
+        ("gearbox", "shaft_hz", ("35", "45"), "inner+keyway"),
+        ("gearbox", "load", ("high",), "eccentric"),
+        ("gearbox", "load", ("low",), "eccentric"),
+    ):
+        new = [take for take in rig(name) if take.row["label"].split("/")[0] == fault]
+        there = [take for take in rig(name) if take.row[column] in values and take not in new]
+        seen = [take for take in rig(name) if take not in new + there]
+        grade = trained(name, seen)
+        groups = (
+            [take for take in there if take.healthy],
+            [take.part(0.7, 1).louder(2) for take in seen if take.healthy],
+            [take for take in there if not take.healthy],
+            new,
+        )
+        cells = " | ".join(counted(map(grade, group)) for group in groups)
+        yield f"| {name} | {column} {', '.join(values)}; {fault} | {cells} |"
+
+
 def score(rigs: Iterable[str]) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name in rigs:
@@ -347,7 +395,7 @@ def held_out() -> Iterator[str]:
 
 
 def main() -> None:
-    every = reach, ims, wear, learning, ablation, held_out
+    every = reach, ims, wear, learning, classifiers, ablation, held_out
     tables = {table.__name__.replace("_", "-"): table for table in every}
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))

@@ -2,6 +2,8 @@
 
 import csv
 
+import numpy as np
+
 from gearsift.edge.model.bundle.archive import read_bundle
 from support.signals import vibration, write_wav
 
@@ -30,7 +32,9 @@ def test_a_fault_left_out_of_training_is_damage(gearsift, real_data, tmp_path):
     assert grades("ball") <= {"warning", "alarm"}
 
 
-def test_a_louder_sound_gearbox_is_only_changed(gearsift, bundle, tmp_path):
-    path = write_wav(tmp_path / "a.wav", 2.5 * vibration(seconds=4))
+def test_a_sound_that_is_strange_but_adds_nothing_is_only_changed(gearsift, bundle, tmp_path):
+    spectrum = np.fft.rfft(vibration(seconds=4)[0])
+    spectrum[len(spectrum) // 2 :] /= 10
+    path = write_wav(tmp_path / "a.wav", np.fft.irfft(spectrum))
     [graded] = gearsift("diagnose", bundle, path, "--summary").objects()
     assert graded["grade"] == "changed"
