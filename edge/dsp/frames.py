@@ -48,5 +48,8 @@ class Frames:
                 ended[index], self._begun = np.hstack(self._begun)[:, : self._length], []
         if not ended:
             return {}
-        lines = envelope_ratios(np.vstack(list(ended.values())), _CARRIERS, self.shape[1])
+        signals = np.vstack(list(ended.values()))
+        signals -= signals[:, :1].copy()  # single precision must hold neither gravity nor the unit
+        signals *= 1 / (signals.max(axis=1) - signals.min(axis=1) + 1e-300)[:, None]
+        lines = envelope_ratios(signals.astype(np.float32), _CARRIERS, self.shape[1])
         return dict(zip(ended, lines.reshape(-1, *self.shape), strict=True))

@@ -1,5 +1,6 @@
 """Spectra and envelope spectra, and how far a line in them stands above the noise around it."""
 
+import math
 from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple, TypeAlias
@@ -135,7 +136,7 @@ def envelope_spectra(samples: Float64, rate: float, up_to_hz: float) -> Spectra:
     return Spectra(powers, ratios, bin_hz, origins)
 
 
-def envelope_ratios(signals: Float64, split: int, bins: int) -> Power:
+def envelope_ratios(signals: Float32, split: int, bins: int) -> Power:
     """As `Spectra.ratio` of `envelope_spectra`, for `split` adjoining bands of each signal."""
     return _modulation(_whitened(signals).reshape(split * len(signals), -1), bins)[1]
 
@@ -151,7 +152,7 @@ def _modulation(bands: NDArray[np.complex64], count: int) -> tuple[Power, Power]
     return power, power / (_floor(power) + _FAINTEST_MODULATION)
 
 
-def _whitened(signals: Float64) -> NDArray[np.complex64]:
+def _whitened(signals: Float32 | Float64) -> NDArray[np.complex64]:
     """Bins with noise of power 1, so that a quiet resonance counts as much as a loud one.
 
     Steady tones are cut down, so that their beats cannot pass for impacts.
@@ -163,7 +164,7 @@ def _whitened(signals: Float64) -> NDArray[np.complex64]:
     bins = np.fft.rfft(x)[:, :-1]
     power = bins.real**2 + bins.imag**2
     bins *= 1 / np.sqrt(np.maximum(power / _LOUDEST_TONE, _floor(power)))
-    return bins.astype(np.complex64)
+    return bins.astype(np.complex64, copy=False)
 
 
 def _power(rows: Power) -> Power:
@@ -174,22 +175,30 @@ def _power(rows: Power) -> Power:
     return power
 
 
-def _floor(power: Power) -> Float64:
+def _floor(power: Power) -> Power:
     """The noise's mean power at each bin, from the medians of blocks that widen with frequency."""
-    edges, centres, bins = _blocks(power.shape[1])
-    medians = np.empty((len(power), len(centres)))
-    for number, (low, high) in enumerate(pairwise(edges)):
+    edges, spans, shares = _blocks(power.shape[1])
+    levels = np.empty((len(power), len(edges) + 1), power.dtype)
+    for number, (low, high) in enumerate(pairwise(edges), 1):
         middle = (high - low) // 2
-        medians[:, number] = np.partition(power[:, low:high], middle)[:, middle]
+        levels[:, number] = np.partition(power[:, low:high], middle)[:, middle]
+    levels[:, 0], levels[:, -1] = levels[:, 1], levels[:, -2]
     # Rounding errors are no noise: they repeat with the signal.
-    levels = np.maximum(medians, 1e-10 * power.max(axis=1, keepdims=True) + 1e-300) / np.log(2)
-    return np.array([np.interp(bins, centres, row) for row in levels])
+    rounding = 1e-10 * power.max(axis=1, keepdims=True) + np.finfo(power.dtype).tiny
+    levels = np.maximum(levels, rounding) / math.log(2)
+    floor: Power = np.diff(levels).repeat(spans, axis=1)
+    floor *= shares
+    floor += levels[:, :-1].repeat(spans, axis=1)
+    return floor
 
 
 @lru_cache(maxsize=4)
-def _blocks(count: int) -> tuple[list[int], Float64, Float64]:
+def _blocks(count: int) -> tuple[list[int], Int64, Float32]:
+    """Their edges, the bins from each one's centre to the next, and how far along those each lies."""
     edges = [0]
     while edges[-1] < count:
         edge = edges[-1] + max(48, edges[-1] // 4)
         edges.append(edge if edge < count - 24 else count)
-    return edges, np.convolve(edges, [0.5, 0.5], "valid"), np.arange(float(count))
+    centres = np.array([-1, *np.convolve(edges, [0.5, 0.5], "valid"), count])
+    between, shares = np.divmod(np.interp(np.arange(count), centres, np.arange(len(centres))), 1)
+    return edges, np.bincount(between.astype(int), minlength=len(edges)), shares.astype(np.float32)

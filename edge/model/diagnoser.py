@@ -159,7 +159,7 @@ class Diagnoser:
 
     def stands(self, result: Result, power: float) -> bool:
         """For a joint or a recording. One window cannot tell a stop from another machine."""
-        quiet = not self._baseline and power < self.standstill_rms**2
+        quiet = not self._baseline and bool(result.label) and power < self.standstill_rms**2
         return result.verdict == "idle" or (quiet and result.verdict == "unknown")
 
     def pools(self, *, caution_db: float = 0.0, longest_s: float = math.inf) -> Pools:

@@ -57,7 +57,9 @@ class RecordingGrade:
         return self._impacts.impacts_hz
 
     def add(self, windows: Windows, results: list[Result], signatures: Float64) -> list[Vote]:
-        powers = window_power(windows.samples).tolist()
+        powers = [0.0] * len(results)  # they matter only where a classifier is at a loss
+        if any(each.verdict == "unknown" and each.label for each in results):
+            powers = window_power(windows.samples).tolist()
         reasons = [self._why_unjudged(*each) for each in zip(results, powers, strict=True)]
         self._unjudged.update(filter(None, reasons))
         judged = [reason is None for reason in reasons]

@@ -1,5 +1,6 @@
 """Impacts that a sound joint did not have: new lines in the envelope's spectrum."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -41,6 +42,7 @@ def storable(lines: Float64) -> Float64:
     return np.minimum(lines, _HIGHEST_RATIO).astype(STORED)
 
 
+@lru_cache(maxsize=128)  # it is asked for with every pool
 def ceiling_at(layout: Frames, expected: Expected, *, steady: bool = True) -> Float64 | None:
     """None if the baseline has no lines.
 
