@@ -194,7 +194,7 @@ def _floor(power: Power) -> Power:
 
 @lru_cache(maxsize=4)
 def _blocks(count: int) -> tuple[list[int], Int64, Float32]:
-    """Their edges, the bins from each one's centre to the next, and how far along those each lies."""
+    """Their edges, the bins from each centre to the next, and how far along those each lies."""
     edges = [0]
     while edges[-1] < count:
         edge = edges[-1] + max(48, edges[-1] // 4)

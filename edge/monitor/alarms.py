@@ -234,9 +234,13 @@ class AlarmMachine:
         state.course.remember(vote, state.clock_s)
         if evidence.loose.is_rising:
             vote = vote._replace(seconds=vote.seconds / PATIENCE)
-        if not (state.accepting and vote.grade == "changed"):
-            condition = None if one_speed else vote.symptom.condition
-            evidence.count(vote, self._settings, condition, trusted=not evidence.sensor_has_failed)
+        evidence.count(
+            vote,
+            self._settings,
+            None if one_speed else vote.symptom.condition,
+            trusted=not evidence.sensor_has_failed,
+            noticing=state.judged and not state.accepting,
+        )
         self._settle()
 
     def examine(self, *, worn: bool, condition: str | None) -> None:

@@ -19,8 +19,8 @@ class CoarseWatch:
         self.pools = self._diagnoser.pools(caution_db=_CAUTION_DB * (1 - share))
         self._stillness, self._steadiness = Stillness(), Steadiness()
 
-    def __call__(self, windows: Windows) -> list[Vote]:
-        """Mere difference is no news: that is what the joint is learning."""
+    def __call__(self, windows: Windows) -> tuple[list[Vote], list[bool]]:
+        """The votes that these windows complete, and which of them it could judge."""
         results, signatures = self._diagnoser.examine(windows, None)
         judged = [result.novelty is not None and not result.muffled for result in results]
         if self._diagnoser.steady_only:
@@ -31,5 +31,4 @@ class CoarseWatch:
                 self._stillness.stand()
             elif self._stillness.is_a_knock(result, self._window_s, steady=bool(windows.routines)):
                 judged[index] = False
-        votes = self.pools.add(windows, results, signatures, judged)
-        return [vote for vote in votes if vote.grade != "changed"]
+        return self.pools.add(windows, results, signatures, judged), judged

@@ -253,12 +253,11 @@ class Joint:
     def _learn(self, learning: Learning, windows: Windows, seconds: float) -> None:
         dead = window_power(windows.samples) < _dead_power(self.state.idle_rms)
         for run, is_dead in windows.runs(dead.tolist()):
-            was_damaged = self.state.is_damaged
-            self._count(self.coarse(run) if self.coarse and not is_dead else [])
-            if self.state.is_damaged and not was_damaged:
-                learning.roll_back()
-            wanted, runs = [not self.state.alarms.evidence.suspects_damage] * len(run.start_s), []
-            for quality in run.qualities(0) if is_dead else learning.add(run, wanted):
+            runs = []
+            qualities = (
+                run.qualities(0) if is_dead else learning.add(run, self._sound(learning, run))
+            )
+            for quality in qualities:
                 if quality in _UNUSABLE:
                     seen = _UNUSABLE[quality]
                 elif quality is Quality.IDLE or (is_dead and self.track):
@@ -272,6 +271,18 @@ class Joint:
             if self._parts:
                 self._parts.follow(run, runs, seconds)
                 self._parts.look(self.coarse.pools if self.coarse else None, learning=True)
+
+    def _sound(self, learning: Learning, windows: Windows) -> list[bool]:
+        """Which windows may be learned, once the coarse watch has seen them."""
+        evidence, judged = self.state.alarms.evidence, [False] * len(windows.start_s)
+        if self.coarse:
+            was_damaged, (votes, judged) = evidence.shows_damage, self.coarse(windows)
+            self._count(votes)
+            if evidence.shows_damage and not was_damaged:
+                learning.roll_back()
+        return [
+            not (evidence.suspects_damage if each else evidence.shows_damage) for each in judged
+        ]
 
     def _judge(self, diagnoser: Diagnoser, windows: Windows, seconds: float) -> None:
         results, signatures = diagnoser.examine(windows, self.name)

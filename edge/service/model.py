@@ -129,11 +129,10 @@ class JointModel:
         if joint.is_learning and not joint.learning:
             given = self._given
             signal = given.signal if given else signal_to_learn(own_signal(joint.config, source))
-            joint.learning = Learning(
-                joint.state.baselines[self._key].round, signal, self._needed_s
-            )
+            own = joint.state.baselines[self._key]
+            joint.learning = Learning(own.round, signal, self._needed_s)
             self._resume(joint.learning, self._folder.progress)
-            if joint.state.baselines[self._key].vouched:  # it may not have seen that job since
+            if own.vouched:  # it may not have seen that job since
                 joint.learning.postpone_coarse()
         if not (alarms.acceptable and joint.diagnoser):
             joint.new_way = None

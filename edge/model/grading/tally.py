@@ -46,9 +46,18 @@ class Tally(msgspec.Struct):
         return "changed" if self.changed.active else "good"
 
     def count(
-        self, vote: Vote, settings: TallySettings, condition: str | None, *, trusted: bool = True
+        self,
+        vote: Vote,
+        settings: TallySettings,
+        condition: str | None,
+        *,
+        trusted: bool = True,
+        noticing: bool = True,
     ) -> None:
-        """A vote that is not `trusted` can add to the evidence, but clears nothing."""
+        """A vote that is not `trusted` can add to the evidence, but clears nothing.
+
+        Mere difference counts only while `noticing`: it is no news while it is being learned.
+        """
         raising, clearing = settings.raise_after_s, settings.clear_after_s
         share, weight = settings.tolerated_share, max(vote.weight, 1)
         recurring = Rule(PATIENCE * raising, share / 4, clearing, share / 4, weighted=True)
@@ -63,6 +72,6 @@ class Tally(msgspec.Struct):
                 test.weigh(rule, vote.seconds, condition, weight * against)
         if self.shows_damage:
             self.changed = Cusum()
-        elif not vote.is_damage:
+        elif noticing and not vote.is_damage:
             rule = Rule(raising, share, clearing, share)
             self.changed.weigh(rule, vote.seconds, condition, vote.grade == "changed")
