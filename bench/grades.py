@@ -57,6 +57,16 @@ class Take:
     def louder(self, decibels: float) -> "Take":
         return replace(self, samples=self.samples * 10 ** (decibels / 20))
 
+    def with_tones(self, amplitudes: dict[float, float]) -> "Take":
+        """By frequency, in times the signal's own RMS."""
+        times = np.arange(self.samples.shape[1]) / self.rate
+        tones = sum(size * np.sin(2 * np.pi * hz * times) for hz, size in amplitudes.items())
+        return replace(self, samples=self.samples + self.samples.std(axis=1)[:, None] * tones)
+
+    def with_noise(self, decibels: float) -> "Take":
+        noise = np.random.default_rng(0).normal(size=self.samples.shape) * 10 ** (decibels / 20)
+        return replace(self, samples=self.samples + self.samples.std(axis=1)[:, None] * noise)
+
     def faster(self, ratio: float) -> "Take":
         """Resampled, so that resonances move too, which they would not on a real machine."""
         samples = soxr.resample(self.samples.T.copy(), self.rate * ratio, self.rate).T
@@ -120,6 +130,13 @@ def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
         {
             "learned conditions": late + faulty,
             "2 dB louder": [take.louder(2) for take in late],
+            "5 dB louder": [take.louder(5) for take in late],
+            "mains hum added": [t.with_tones({50 * n: 1 / n for n in (1, 3, 5, 7)}) for t in late],
+            "a drive's tone added": [take.with_tones({4000: 0.7}) for take in late],
+            "white noise added, -10 dB": [take.with_noise(-10) for take in late],
+            "axes swapped": [
+                replace(t, samples=t.samples[::-1]) for t in late if len(t.samples) > 1
+            ],
             "3% faster (resampled)": [take.faster(1.03) for take in late],
         },
     )
@@ -150,6 +167,8 @@ def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
                 ]
             },
         )
+        if len(speeds) > 3:
+            yield without("between the two end speeds", lambda t: speed(t) in speeds[1:-1])
         for end in (speeds[0], speeds[-1]):
             yield without("outside the speeds", lambda t, end=end: speed(t) == end)
     for load in sorted({take.row["load"] for take in healthy if "load" in take.row}):
@@ -333,7 +352,14 @@ WITHOUT: dict[str, dict[str, object]] = {
         f"{EXPECTATION}.Expectation._stretched": lambda _, known, n, d: known.metric.centres[n]
     },
     "A level that grows with the speed": {f"{EXPECTATION}._EXPONENT": 0},
-    "Caution away from what was learned": {f"{m}.MODEL_ERROR": 0 for m in (LEVELS, BASELINE)},
+    "Caution away from what was learned": {f"{BASELINE}.MODEL_ERROR": 0},
+    "Room between speeds": {f"{LEVELS}.SPEED_GAP": 0},
+    "Taking out mains hum": {
+        f"{module}.without_hum": lambda windows, _: windows
+        for module in ("model.grading.pools", "dsp.frames")
+    },
+    "A limit to a stranger's tone": {f"{LEVELS}.TONE": 1e6},
+    "Room for a turned sensor": {f"{LEVELS}.TURNED": 1e6},
     "A centre for each load": {f"{FITTING}._SPLIT_DEPTH": 0},
     "Bands that vary together": {f"{FITTING}._DIRECTIONS": 1},
     "Novelty of a single band": {f"{FITTING}._LEAST_RISE": 1e6},

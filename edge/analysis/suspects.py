@@ -55,6 +55,8 @@ def suspect_part(
 
     teeth = {tone[:2] for tone in machine.of_kind("tooth")}
     for finding in sorted(findings, key=lambda each: not is_new(each.hz)):
+        if finding.alike and finding.strength_db < WEAK_DB:
+            continue
         part = Part(finding.component, finding.part)
         new_tooth = part in teeth and (is_new(finding.hz) or not had_impacts(finding.hz))
         if new_tooth or _is_a_bearings(finding, machine):

@@ -21,7 +21,8 @@ class Band(msgspec.Struct, frozen=True):
     change_db: float
 
     def __str__(self) -> str:
-        return f"{self.change_db:+.0f} dB at {self.low_hz}-{self.high_hz} Hz on {self.channel}"
+        where = "channel " * self.channel.isdecimal() + self.channel
+        return f"{self.change_db:+.0f} dB at {self.low_hz}-{self.high_hz} Hz on {where}"
 
 
 Bands: TypeAlias = tuple[Band, ...]

@@ -7,6 +7,7 @@ import numpy as np
 
 from gearsift.edge.core.arrays import Float64
 from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.hum import without_hum
 from gearsift.edge.dsp.spectra import FEWEST_SAMPLES, Power, envelope_ratios, fast_length
 from gearsift.edge.dsp.windows import Windows
 
@@ -24,17 +25,20 @@ class Frames:
         self._window_s, fewest = signal.window_s, math.ceil(FEWEST_SAMPLES / signal.window)
         self.windows = max(round(_FRAME_S / signal.window_s), fewest)  # in each
         self._length = fast_length(self.windows * signal.window)
-        self.bin_hz = signal.rate / self._length
+        self._rate, self.bin_hz = signal.rate, signal.rate / self._length
         bins = min(math.ceil(_HIGHEST_HZ / self.bin_hz), self._length // (4 * _CARRIERS))
         self.shape = (_CARRIERS * len(signal.channels), bins)
         self._begun: list[Float64] = []
         self._key: Hashable = None
         self._next_s = math.inf
 
-    def __call__(self, windows: Windows, keys: Sequence[Hashable]) -> dict[int, Power]:
+    def __call__(
+        self, windows: Windows, keys: Sequence[Hashable], doubted: Sequence[int] = ()
+    ) -> dict[int, Power]:
         """The lines of each frame, by the index of the window that ends it.
 
-        A frame's windows have one key. Those with None belong to no frame.
+        A frame's windows have one key. Those with None belong to no frame. One that ends in a
+        `doubted` window loses its mains hum, whose harmonics would beat like impacts.
         """
         ended: dict[int, Float64] = {}
         self._next_s = math.inf if windows.after_gap else self._next_s
@@ -48,6 +52,9 @@ class Frames:
                 ended[index], self._begun = np.hstack(self._begun)[:, : self._length], []
         if not ended:
             return {}
+        if humming := ended.keys() & doubted:
+            cleaned = without_hum(np.array([ended[each] for each in humming]), self._rate)
+            ended.update(zip(humming, cleaned, strict=True))
         signals = np.vstack(list(ended.values()))
         signals -= signals[:, :1].copy()  # single precision must hold neither gravity nor the unit
         signals *= 1 / (signals.max(axis=1) - signals.min(axis=1) + 1e-300)[:, None]

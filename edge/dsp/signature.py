@@ -62,7 +62,7 @@ class Signature:
         return levels.reshape(-1, self.size)
 
     def smoothed(self, levels: Float64) -> Float64:
-        """(count, size), averaged over neighbours: impacts ring a resonance that spans several."""
+        """Each band averaged with its neighbours: impacts ring a resonance that spans several."""
         smoothed: Float64 = levels.reshape(-1, len(self._smoothing)) @ self._smoothing
         return smoothed.reshape(levels.shape)
 

@@ -3,7 +3,7 @@
 import math
 from functools import lru_cache
 from itertools import pairwise
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -186,10 +186,10 @@ def _floor(power: Power) -> Power:
     # Rounding errors are no noise: they repeat with the signal.
     rounding = 1e-10 * power.max(axis=1, keepdims=True) + np.finfo(power.dtype).tiny
     levels = np.maximum(levels, rounding) / math.log(2)
-    floor: Power = np.diff(levels).repeat(spans, axis=1)
+    floor = np.diff(levels).repeat(spans, axis=1)
     floor *= shares
     floor += levels[:, :-1].repeat(spans, axis=1)
-    return floor
+    return cast(Power, floor)
 
 
 @lru_cache(maxsize=4)

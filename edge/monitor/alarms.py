@@ -421,7 +421,7 @@ class AlarmMachine:
                 "inspect it, and once it is sound, run 'gearsift alarm relearn'"
             )
         if not (evidence.shows_damage if learning else state.acceptable):
-            why = "is still learning" if learning else "has had no `changed` notice"
+            why = "is still learning" if learning else "has no change that is not in its baseline"
             raise InputError(f"{self._joint} {why}, so there is nothing to accept")
         kind: AlarmKind = "gearbox" if learning else "changed"
         if standing := state.standing.get(kind):

@@ -6,14 +6,12 @@ from typing import Literal
 import msgspec
 from msgspec.structs import replace
 
-from gearsift.edge.core.arrays import median
 from gearsift.edge.model.grading.votes import Symptom, Vote
 from gearsift.edge.monitor.settings import DAY_S
 
-_STEP_DB = 3.0  # within a few votes of one condition,
-_STEP_WITHIN_S = DAY_S / 2  # which may lie a shift apart
+_STEP_DB = 3.0  # within two votes of one condition, which may each lie a shift apart
 _STEP_LASTS_S = 60.0
-_RISES, _SYMPTOMS = 8, 16  # votes remembered
+_RISES, _SYMPTOMS = 5, 16  # votes remembered
 
 
 class Course(msgspec.Struct, kw_only=True):
@@ -55,11 +53,10 @@ class Course(msgspec.Struct, kw_only=True):
         latest = self.rises.setdefault(vote.symptom.condition or "", [])
         latest.append((int(clock_s), round(vote.rise_db, 1)))
         del latest[:-_RISES]
-        self.seen_sound = self.seen_sound or (vote.grade == "good" and len(latest) > _RISES // 2)
-        if vote.is_damage and len(latest) > _RISES // 2:
+        self.seen_sound = self.seen_sound or (vote.grade == "good" and len(latest) == _RISES)
+        if vote.is_damage and len(latest) > 2:  # the vote before this may hold a part of the step
             times, rises = zip(*latest, strict=True)
-            quick = times[-1] - times[-5] <= _STEP_WITHIN_S
-            if quick and median(rises[-3:]) - max(rises[:-4]) > _STEP_DB:
+            if times[-1] - times[-3] <= DAY_S and rises[-1] - max(rises[:-2]) > _STEP_DB:
                 self.stepped_s = _STEP_LASTS_S
 
     def forget_levels(self) -> None:

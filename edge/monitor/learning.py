@@ -92,12 +92,17 @@ class Learning(Gathering):
 
     def __init__(self, round_number: int, signal: SignalSpec, needed_s: float) -> None:
         super().__init__(round_number, signal, needed_s, needed_s / _SAVES)
-        self._coarse_due_s = needed_s * _FIRST_HOUR
+        self._coarse_due_s, self._vouched_s = needed_s * _FIRST_HOUR, 0.0
         self._sound: Learner | None = None  # as it was for the latest coarse baseline
 
     @property
     def share(self) -> float:
         return min(math.floor(1000 * self._done_s / self._needed_s) / 1000, 0.999)
+
+    @property
+    def _vouched(self) -> int:
+        """The last period that a person has vouched for."""
+        return math.ceil(_PERIODS * self._vouched_s / self._needed_s) - 1
 
     def add(self, windows: Windows, wanted: Sequence[bool] | None = None) -> list[Quality]:
         self._references = with_references(self._references, windows)
@@ -114,24 +119,29 @@ class Learning(Gathering):
         if self._sound:
             self.learner = self._sound.snapshot()
 
-    def postpone_coarse(self) -> None:
-        """Until it has had an hour of its present work."""
-        self._coarse_due_s = self._done_s + max(self._needed_s * _FIRST_HOUR, ADVISED_S)
+    def vouch(self, until_s: float | None = None) -> float:
+        """Its present work is sound, and gets an hour to be learned. Returns when that is over."""
+        hour_s = max(self._needed_s * _FIRST_HOUR, ADVISED_S)
+        self._vouched_s = self._done_s + hour_s if until_s is None else until_s
+        self._coarse_due_s = max(self._needed_s * _FIRST_HOUR, self._vouched_s)
+        return self._vouched_s
 
-    def coarse_fitter(self, *, screened: bool) -> Callable[[], CoarseWatch] | None:
+    def coarse_fitter(self) -> Callable[[], CoarseWatch] | None:
         """The slow step, for another thread, each time that the time has doubled."""
         if self._done_s < self._coarse_due_s or not self.learner.kept:
             return None
         self._coarse_due_s, self._sound = 2 * self._done_s, self.learner.snapshot()
         learner, signal, share = self._sound.snapshot(), self.signal, self.share
-        return lambda: CoarseWatch(signal, learner.fit(screened=screened).baseline, share)
+        vouched = self._vouched
+        return lambda: CoarseWatch(signal, learner.fit(vouched=vouched).baseline, share)
 
-    def freezer(self, *, screened: bool) -> Freezer:
+    def freezer(self) -> Freezer:
         """The slow step, for another thread: from any classifier to join, to the new bundle."""
         learner, references, signal = self.learner.snapshot(), self._references, self.signal
+        vouched = self._vouched
 
         def freeze(model: AnyBundle | None) -> tuple[AnyBundle, Screened | None]:
-            baseline, unsound, _ = learner.fit(whole_periods=True, screened=screened)
+            baseline, unsound, _ = learner.fit(whole_periods=True, vouched=vouched)
             return bundle_of(baseline, signal, references, model), unsound
 
         return freeze

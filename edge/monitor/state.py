@@ -65,7 +65,7 @@ class OwnBaseline(msgspec.Struct):
     round: int  # from 0; names its file
     learned: bool = False
     watched: bool = False  # coarsely, by what it had learned so far
-    vouched: bool = False  # a person has said that what looked like damage then is its work
+    vouched_s: float = 0.0  # of its learning: up to there, what looks like damage is its work
     loudest_rms: float = 0.0  # that its work made while it learned, bangs and all
 
 

@@ -58,6 +58,8 @@ class Overview(msgspec.Struct, frozen=True):
             state += f" ({joint.label})"
         elif joint.learned is not None and state == "learning":
             state += f" ({int(100 * joint.learned)}%)"
+        elif joint.grade == "changed" and not joint.changed_notice:
+            state += " (accepting)"
         alarms = ", ".join(joint.alarm_names).upper()
         if alarms and joint.acknowledged:
             alarms += " (acknowledged)"

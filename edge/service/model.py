@@ -120,8 +120,7 @@ class JointModel:
         joint = self._joint
         if joint.learning:
             joint.coarse = self._sketching = None
-            joint.learning.postpone_coarse()
-            joint.state.baselines[self._key].vouched = True
+            joint.state.baselines[self._key].vouched_s = joint.learning.vouch()
 
     def signal_for(self, source: SignalInfo) -> SignalSpec | None:
         """Gathering begins here, as only the first samples show what there is to learn."""
@@ -132,8 +131,7 @@ class JointModel:
             own = joint.state.baselines[self._key]
             joint.learning = Learning(own.round, signal, self._needed_s)
             self._resume(joint.learning, self._folder.progress)
-            if own.vouched:  # it may not have seen that job since
-                joint.learning.postpone_coarse()
+            joint.learning.vouch(own.vouched_s)
         if not (alarms.acceptable and joint.diagnoser):
             joint.new_way = None
         elif not joint.new_way or joint.new_way.round != alarms.changes:
@@ -149,9 +147,7 @@ class JointModel:
             if learning.advance(seconds):
                 self.save()
                 if learning.overdue and not self._freezing:
-                    self._freeze(
-                        own, learning.freezer(screened=not own.vouched), self._configured_model
-                    )
+                    self._freeze(own, learning.freezer(), self._configured_model)
             self._watch_coarsely(own, learning)
         elif new_way and joint.diagnoser:
             if new_way.save_due:
@@ -200,7 +196,7 @@ class JointModel:
         joint = self._joint
         suspect = joint.coarse and joint.state.alarms.evidence.suspects_damage
         wanted = not (self._sketching or suspect)
-        if wanted and (fitter := learning.coarse_fitter(screened=not own.vouched)):
+        if wanted and (fitter := learning.coarse_fitter()):
             self._sketching = self._background.submit(fitter)
         if self._sketching and self._sketching.done():
             sketch, self._sketching = self._sketching, None

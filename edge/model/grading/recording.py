@@ -20,6 +20,7 @@ BURST_S, BURST_WINDOWS = 0.25, 2  # damage that lasts so long is no stray verdic
 _RECURRING_SHARE = 0.05  # and is a warning if it makes up so much of the recording
 _KNOCK_S = 1.0  # unless it is so few votes, and shorter than this
 _IDLE = "It is as quiet as a joint that stands still."
+_STRAY = "It stands still, apart from a noise that is too brief to judge."
 _BROKEN = "The signal is flat, stuck or repeating: check the sensor."
 _LOOSE = "The high frequencies have faded: check the sensor's mounting."
 
@@ -76,9 +77,9 @@ class RecordingGrade:
         share = round(judged_s / moving_s, 3) if judged_s else 0.0
         grade = self._grade(judged_s)
         damaged = grade in ("warning", "alarm")
-        if judged_s < min(_STRAY_S, _STRAY_SHARE * idle_s) or (
-            share < _LEAST_JUDGED and not damaged
-        ):
+        if 0 < judged_s < min(_STRAY_S, _STRAY_SHARE * idle_s):
+            return Graded(source=source, grade="not-judged", reason=_STRAY, judged_share=0.0)
+        if share < _LEAST_JUDGED and not damaged:
             reason = max(self._unjudged, key=lambda each: (each != _IDLE, self._unjudged[each]))
             return Graded(source=source, grade="not-judged", reason=reason, judged_share=share)
         kinds = _GRAVEST_FIRST[:2] if damaged else _GRAVEST_FIRST[2:]
@@ -116,9 +117,13 @@ class RecordingGrade:
         if grade == "good":
             failed = self._unjudged[_BROKEN]
             return "It runs as learned" + (", but the signal fails at times." if failed else ".")
-        far = self._strongest.get("changed", Symptom()).unlearned_speed
-        how = "far from every learned speed" if far else "unlike what was learned"
-        return f"It runs {how}, with no sign of damage."
+        change = self._strongest.get("changed", Symptom())
+        if change.clipped:
+            return "The signal clips, so little can be told: check the sensor's range."
+        if change.unlearned_speed:
+            return "It runs far from every learned speed, and shows no plain damage."
+        how = f" ({change.bands[0]})" if change.bands else ""
+        return f"It runs unlike what was learned{how}, as a change of work could explain."
 
     def _why_unjudged(self, result: Result, power: float) -> str | None:
         self._stillness.wait(self._window_s)
@@ -159,4 +164,5 @@ def _damage(label: str | None, impacts_hz: float | None, symptom: Symptom) -> st
         return f"The vibration matches the fault '{label}'."
     if impacts_hz:
         return f"New impacts repeat at {impacts_hz:.0f} Hz."
-    return f"The vibration has risen{f': {symptom.risen}' if symptom.risen else ''}."
+    where = f": {symptom.risen}" if symptom.risen else " in a range of frequencies"
+    return f"The vibration has risen{where}."

@@ -19,6 +19,7 @@ class Symptom(msgspec.Struct, frozen=True, omit_defaults=True):
     unlearned_speed: bool = False
     excess_db: float | None = None  # the strongest evidence, over what a sound joint would show
     impacts_hz: float | None = None  # how often new impacts repeat
+    clipped: bool = False
 
     def shows_in(self, other: "Symptom") -> bool:
         """Whether the band that has risen most tellingly here has risen there too."""

@@ -9,8 +9,6 @@ from gearsift.edge.model.novelty.expectation import Expected
 from gearsift.edge.model.novelty.levels import Rise, rise_of
 from gearsift.edge.model.novelty.lines import NewLine, ceiling_at, new_line
 
-CLEAR_DB = 3.0  # of excess: no sound pool of a real machine came near it
-
 _SEEN_DB = 2.0  # a pool that lies further from all that was seen may be at a speed between
 
 
@@ -27,12 +25,6 @@ class Evidence(NamedTuple):
     def excess_db(self) -> float:
         return max(self.rise_db, self.line.excess_db) if self.line else self.rise_db
 
-    @property
-    def severity_db(self) -> float:
-        """Where there are plainly new impacts, a rise is not put down to a change of work."""
-        plain = self.line and self.line.excess_db > CLEAR_DB
-        return float((self.rise.bare_db if plain else self.rise.excess_db)[0])
-
 
 def evidence_in(
     layouts: tuple[Signature, Frames],
@@ -40,9 +32,12 @@ def evidence_in(
     signatures: Float64,
     lines: Float64,
     frames: int,
+    humless: Float64 | None = None,
 ) -> Evidence:
     """`signatures` are the pool's windows', and `lines` together hold so many of its frames."""
-    rise = rise_of(layouts[0], expected, signatures[None])
+    rise = rise_of(
+        layouts[0], expected, signatures[None], None if humless is None else humless[None]
+    )
     steady = bool(expected.rpm or (rise.same_tones[0] and rise.reach_db[0] < _SEEN_DB))
     if not frames or (ceiling := ceiling_at(layouts[1], expected, steady=steady)) is None:
         return Evidence(rise, None)

@@ -62,10 +62,18 @@ class Expected:
     """
 
     def __init__(
-        self, ranges: Sequence[_Range], running: Condition, *, beyond: bool = False
+        self,
+        ranges: Sequence[_Range],
+        running: Condition,
+        *,
+        gap: float = 0.0,
+        beyond: bool = False,
     ) -> None:
-        """`running` has no speed if this holds for whichever the joint may have."""
-        self.rpm, self.beyond = running.rpm, beyond
+        """`running` has no speed if this holds for whichever the joint may have.
+
+        `gap` is the geometric mean of its distances from the learned speeds on either side.
+        """
+        self.rpm, self.gap, self.beyond = running.rpm, gap, beyond
         self.origins = [(known, centre) for *_, known, centre in ranges]
         self.sources = list(dict.fromkeys(known for known, _ in self.origins))
         self.near = [one for one in self.sources if abs(_distance(self.rpm, one)) <= _NEAR]
@@ -139,8 +147,9 @@ class Expectation:
             for side in (1, -1)
         )
         if below and above:
-            pairs = product(below, above)
-            return Expected([each for pair in pairs for each in self._between(*pair, rpm)], running)
+            ranges = [one for pair in product(below, above) for one in self._between(*pair, rpm)]
+            gap = math.sqrt(-_distance(rpm, below[0]) * _distance(rpm, above[0]))
+            return Expected(ranges, running, gap=gap)
         beyond = abs(_distance(rpm, (below or above)[0])) > _FARTHEST
         return Expected(self._moved(below or above, rpm), running, beyond=beyond)
 

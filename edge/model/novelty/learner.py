@@ -139,11 +139,17 @@ class Learner:
         return twin
 
     def fit(
-        self, *, whole_periods: bool = False, screened: bool = True, all_running: bool = False
+        self,
+        *,
+        whole_periods: bool = False,
+        screened: bool = True,
+        vouched: int = -1,
+        all_running: bool = False,
     ) -> Fitted:
         """With `whole_periods`, the thresholds come from periods that were held back whole.
 
-        `all_running`: the stops were left out as the windows came.
+        `all_running`: the stops were left out as the windows came. The periods up to
+        `vouched` are not screened for damage.
         """
         for key in list(self._begun):
             self._close_pool(key)
@@ -152,7 +158,9 @@ class Learner:
             raise InputError(f"every window is {found}: record the joint while it runs")
         samples, idle_rms, steady_only, notices = self._running(stops=not all_running)
         unsound = None
-        if screened and (unsound := Screen(samples, self._layout, self._frames, live=self._live)()):
+        if screened and (
+            unsound := Screen(samples, self._layout, self._frames, live=self._live)(vouched)
+        ):
             samples = unsound.samples
 
         fitted, scarce, brief = [], [], []

@@ -8,6 +8,7 @@ from gearsift.edge.core.blocks import Condition
 from gearsift.edge.dsp.quality import QUIET_SHARE
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.model.novelty.sample import Rows
+from gearsift.edge.model.novelty.screening import ODD_SHARE
 
 _RIG_SHARE = 0.85  # of running windows: with fewer steady, the motion keeps changing
 _ABOVE_REST = 2.5  # times the level at rest; its loudest may be welding, and say nothing of it
@@ -17,7 +18,6 @@ _RUNNING_PERCENTILE = 90  # of a period's levels, as the joint may stand for mos
 # gap the louder must also be common enough to be its work, and not a neighbour's grinder.
 _PLAIN_GAP, _REST_GAP = 10, 2.5
 _LIVE_WORK_SHARE, _RECORDED_WORK_SHARE = 0.1, 0.5  # one shift a day is a quarter of a week
-_ODD_SHARE = 0.25  # of the recordings: so few loud ones do not make all the others stops
 
 
 def moving_rms(rows: Rows) -> float | None:
@@ -45,7 +45,7 @@ def quietest_running(
             continue
         quiet = ~loud & (rows["rms"] > QUIET_SHARE * low)
         means = (rows["signature"][each].mean(axis=0, keepdims=True) for each in (loud, quiet))
-        if not (layout.same_tones(*means)[0] or (not live and louder <= _ODD_SHARE * len(levels))):
+        if not (layout.same_tones(*means)[0] or (not live and louder <= ODD_SHARE * len(levels))):
             remedy = "" if condition.rpm else ": if that was a slow speed, give its rpm"
             return high, (
                 f"signal that is {20 * np.log10(high / low):.0f} dB quieter than the rest is "

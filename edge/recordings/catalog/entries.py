@@ -68,15 +68,27 @@ def plain_recordings(data: Path) -> list[Path]:
 
 
 def recordings_in(path: Path, options: ReadOptions) -> list[Entry]:
-    """`path` itself, or all that a folder or a manifest holds, whether they have labels or not."""
-    if plain := plain_recordings(path):
-        return [Entry(file, "", options) for file in plain]
-    if not path.is_dir() or any(each.name.lower() == "manifest.csv" for each in path.iterdir()):
-        return list_recordings(path, options)
-    found = [file for file in _files(path, ()) if _is_recording(file) and not lists_files(file)]
-    if not found:
+    """`path` itself, or all that a manifest lists or a folder holds. Labels do not matter."""
+    if not path.is_dir():
+        return _listed(path, options) if lists_files(path) else [Entry(path, "", options)]
+    manifests = (each for each in sorted(path.iterdir()) if each.name.lower() == "manifest.csv")
+    listed = _listed(manifest, options) if (manifest := next(manifests, None)) else []
+    known = {entry.path.resolve() for entry in listed}
+    files = (file for file in _files(path, ()) if file.resolve() not in known)
+    others = [Entry(f, "", options) for f in files if _is_recording(f) and not lists_files(f)]
+    if not (listed or others):
         raise InputError(f"{path}: holds no recordings: name a folder that does, or the files")
-    return [Entry(file, "", options) for file in found]
+    return listed + others
+
+
+def _listed(manifest: Path, options: ReadOptions) -> list[Entry]:
+    rows = ManifestTable(manifest, labelled=False).rows
+    entries = [_entry(row, options, "") for row in rows]
+    if problems := [f"line {row.line}: {problem}" for row in rows for problem in row.problems]:
+        raise InputError(f"{manifest}: {'; '.join(problems)}")
+    if not entries:
+        raise InputError(f"{manifest}: lists no recordings: give it a row for each file")
+    return entries
 
 
 def _from_manifest(path: Path, options: ReadOptions, problems: list[str]) -> dict[str, Entry]:
@@ -90,15 +102,15 @@ def _from_manifest(path: Path, options: ReadOptions, problems: list[str]) -> dic
             row.cells[column] = spelling[row.cells[column]]
     entries = {}
     for row in rows:
-        entry = _entry(row, options)
+        entry = _entry(row, options, row.required("label"))
         problems.extend(f"line {row.line}: {problem}" for problem in row.problems)
         if not row.problems:
             entries[f"line {row.line}"] = entry
     return entries
 
 
-def _entry(row: Row, options: ReadOptions) -> Entry:
-    path, label = row.path(), row.required("label")
+def _entry(row: Row, options: ReadOptions, label: str) -> Entry:
+    path = row.path()
     options = ReadOptions(
         row.number("rate") or options.rate,
         row.channels() or options.channels,

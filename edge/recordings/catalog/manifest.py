@@ -97,10 +97,10 @@ class Row:
 
 
 class ManifestTable:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, *, labelled: bool = True) -> None:
         try:
             lines = _read_lines(path)
-            start, delimiter, self.headers = find_header(lines)
+            start, delimiter, self.headers = find_header(lines, labelled=labelled)
             self.rows = self._read_rows(path.parent, lines, start + 1, delimiter)
         except (InputError, csv.Error) as error:
             raise InputError(f"{path}: {error}") from error
@@ -123,7 +123,7 @@ class ManifestTable:
             if any(cells[width:]):
                 row.problems.append(f"more cells than headers: quote any that holds {delimiter!r}")
             if end > line and (
-                "\n" in named["path"] + named["label"]
+                "\n" in named["path"] + named.get("label", "")
                 or "".join(lines[line - 1 : end]).count('"') % 2
             ):
                 row.problems.append("a quoted cell runs on into the next line: close the quote")
@@ -157,13 +157,13 @@ def _read_lines(path: Path) -> list[str]:
         return file.readlines()
 
 
-def find_header(lines: list[str]) -> tuple[int, str, list[str]]:
+def find_header(lines: list[str], *, labelled: bool = True) -> tuple[int, str, list[str]]:
     """The header's line, its separator, and its columns under their usual names."""
     for at, line in enumerate(lines[:_HEADER_WITHIN]):
         text = line[: csv.field_size_limit()].lstrip("\ufeff#")
         for delimiter in ",;\t|":
             names = [_header_name(cell) for cell in split_cells(text, delimiter)]
-            if "path" in names and "label" in names:
+            if "path" in names and ("label" in names or not labelled):
                 names = [name or f"column {number}" for number, name in enumerate(names, 1)]
                 if len(set(names)) < len(names):
                     twice = max(names, key=names.count)

@@ -211,3 +211,37 @@ def test_folders_and_bad_files_are_gone_through_in_order(gearsift, judge, tmp_pa
     sources = [json.loads(line)["source"] for line in outcome.out.splitlines()]
     assert sources == [str(tmp_path / "today" / name) for name in ("a.wav", "b/1.wav", "b/2.wav")]
     assert (outcome.status, "no recordings" in outcome.err, "10.wav" in outcome.err) == (2, 1, 1)
+
+
+def test_a_manifest_needs_no_labels_and_hides_no_file_beside_it(judge, grade, tmp_path):
+    for name, fault in (("listed", None), ("new", "outer")):
+        write_wav(tmp_path / f"today/{name}.wav", running(2, fault))
+    (tmp_path / "today/manifest.csv").write_text("path,rpm\nlisted.wav,1000\n")
+    listed, new = grade(tmp_path / "today", "--rpm", 3000)
+    assert ("every learned speed" in listed["reason"], new["grade"]) == (True, "alarm")
+
+
+@pytest.mark.parametrize("name", ["cwru/healthy_1hp.wav", "adxl/healthy_1800.wav"])
+def test_hum_a_drives_whine_a_turned_sensor_and_clipping_are_not_damage(
+    learn, grade, real_data, tmp_path, name
+):
+    samples, rate = soundfile.read(real_data / name, always_2d=True)
+    samples = (samples - samples.mean(axis=0)).T
+    rms, turns = samples.std(axis=1)[:, None], 2 * np.pi * np.arange(samples.shape[1]) / rate
+    learn(write_wav(tmp_path / "learn.wav", samples, rate), "--rpm", 1800)
+    for how, changed in {
+        "hum": samples + rms * sum(np.sin(50.1 * n * turns) / n for n in (1, 3, 5, 7)),
+        "whine": samples + 0.5 * rms * np.sin(4000 * turns),
+        "turned": samples[::-1],
+        "clipped": samples.clip(-1.5 * rms, 1.5 * rms),
+    }.items():
+        [graded] = grade(write_wav(tmp_path / "a.wav", changed, rate), "--rpm", 1800)
+        assert graded["grade"] not in FOUND, how
+    assert "clips" in graded["reason"]
+
+
+@pytest.mark.parametrize("sound", [2, 4])
+def test_a_faulty_file_that_comes_first_is_the_one_left_out(learn, real_data, sound):
+    healthy = sorted((real_data / "cwru").glob("healthy_*.wav"))[:sound]
+    faulty = real_data / "cwru" / ("ball_007_1hp.wav" if sound == 4 else "outer_021_1hp.wav")
+    assert f"others lack: {faulty}." in learn(faulty, *healthy).err

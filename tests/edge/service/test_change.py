@@ -114,7 +114,9 @@ def test_a_person_can_vouch_for_a_job_that_the_coarse_watch_took_for_damage(gear
     cell.run(running(6), running(5, "outer"))
     assert command(gearsift, cell, "accept", running(30, "outer")).status == 0
     assert not cell.run(running(8, "outer"), running(8), running(8, "outer")).alarms
-    assert not cell.in_force
+    assert not cell.run(running(9)).alarms
+    cell.run(running(20, "chipped"))  # from a restart on, and long after that person's word
+    assert GEARBOX in cell.in_force
 
 
 def test_a_bearing_that_is_worn_on_day_one_is_reported_and_a_gear_is_noted(cell):
