@@ -172,7 +172,8 @@ def trials(name: str) -> Iterator[tuple[list[Take], dict[str, list[Take]]]]:
         for end in (speeds[0], speeds[-1]):
             yield without("outside the speeds", lambda t, end=end: speed(t) == end)
     for load in sorted({take.row["load"] for take in healthy if "load" in take.row}):
-        yield without("another load", lambda t, load=load: t.row["load"] != load)
+        test = f"another load than {load}" if name == "gearbox" else "another load"
+        yield without(test, lambda t, load=load: t.row["load"] != load)
 
 
 def outcomes(name: str) -> dict[tuple[str, bool], list[Graded]]:

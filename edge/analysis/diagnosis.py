@@ -56,7 +56,7 @@ class Diagnosis:
         samples, signal = np.hstack(list(self._telling[1].samples)), self._signal
         findings = findings_in(samples, signal.rate, signal.channels, machine, self._rpm)
         if graded.grade in ("warning", "alarm"):
-            had_impacts = partial(self._grading.pools.had_impacts, Condition(self._rpm))
+            had_impacts = partial(self._grading.pools.weigher.had_impacts, Condition(self._rpm))
             part = suspect_part(findings, machine, self._rpm, self._grading.impacts_hz, had_impacts)
             if part is None:
                 return graded

@@ -25,7 +25,7 @@ class Frames:
         self._window_s, fewest = signal.window_s, math.ceil(FEWEST_SAMPLES / signal.window)
         self.windows = max(round(_FRAME_S / signal.window_s), fewest)  # in each
         self._length = fast_length(self.windows * signal.window)
-        self._rate, self.bin_hz = signal.rate, signal.rate / self._length
+        self.rate, self.bin_hz = signal.rate, signal.rate / self._length
         bins = min(math.ceil(_HIGHEST_HZ / self.bin_hz), self._length // (4 * _CARRIERS))
         self.shape = (_CARRIERS * len(signal.channels), bins)
         self._begun: list[Float64] = []
@@ -53,7 +53,7 @@ class Frames:
         if not ended:
             return {}
         if humming := ended.keys() & doubted:
-            cleaned = without_hum(np.array([ended[each] for each in humming]), self._rate)
+            cleaned = without_hum(np.array([ended[each] for each in humming]), self.rate)
             ended.update(zip(humming, cleaned, strict=True))
         signals = np.vstack(list(ended.values()))
         signals -= signals[:, :1].copy()  # single precision must hold neither gravity nor the unit

@@ -17,6 +17,7 @@ from gearsift.edge.core.blocks import Condition
 from gearsift.edge.core.errors import InputError, SelfTestError
 from gearsift.edge.core.results import Result, Verdict
 from gearsift.edge.core.signal import SignalSpec
+from gearsift.edge.dsp.frames import Frames
 from gearsift.edge.dsp.quality import SENSOR_FAULTS, Quality, assess, quiet_rms, window_power
 from gearsift.edge.dsp.signature import Signature
 from gearsift.edge.dsp.windows import Windows
@@ -27,6 +28,7 @@ from gearsift.edge.model.bundle.classifier import ClassifierSpec
 from gearsift.edge.model.bundle.manifest import AnyManifest, Manifest
 from gearsift.edge.model.classifier import Classifier, Model, Opinion
 from gearsift.edge.model.grading.pools import Pools
+from gearsift.edge.model.grading.weighing import Weigher
 from gearsift.edge.model.novelty.baseline import Baseline
 from gearsift.edge.model.novelty.expectation import Expectation
 from gearsift.edge.model.novelty.fitting import BASELINE_MARGIN, CLASS_MARGIN
@@ -164,14 +166,9 @@ class Diagnoser:
 
     def pools(self, *, caution_db: float = 0.0, longest_s: float = math.inf) -> Pools:
         """To grade one joint or recording."""
-        borrowed = self._baseline is None
-        return Pools(
-            self.signal,
-            self._expectation,
-            borrowed=borrowed,
-            caution_db=caution_db,
-            longest_s=longest_s,
-        )
+        frames, borrowed = Frames(self.signal), self._baseline is None
+        weigher = Weigher(self._expectation, frames, self.signal.window_s, borrowed, caution_db)
+        return Pools(weigher, longest_s)
 
     @cached_property
     def _expectation(self) -> Expectation:

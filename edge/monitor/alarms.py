@@ -548,8 +548,7 @@ class AlarmMachine:
         milder = cause == "worn" or (before and (before.level, level) == ("alarm", "warning"))
         eased = before if milder else None
         onset = None if cause == "worn" else state.course.onset
-        if before and (eased or before.onset == "sudden"):
-            onset = before.onset
+        onset = (before and before.onset) or onset  # an incident has one
         alarm = Alarm(
             joint=self._joint,
             kind="gearbox",

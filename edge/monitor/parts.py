@@ -71,7 +71,7 @@ class PartWatch:
     ) -> None:
         alarm, running = self._alarms.gearbox, self._running
         assert alarm
-        had_impacts = partial(pools.had_impacts, running) if pools else lambda hz: True
+        had_impacts = partial(pools.weigher.had_impacts, running) if pools else lambda hz: True
         # The alarm's own impacts were measured at the speed of the moment at which it was raised.
         impacts_hz = None if only_a_part else alarm.impacts_hz
         part = suspect_part(findings, self._machine, running.rpm or 0, impacts_hz, had_impacts)

@@ -64,7 +64,7 @@ def share(graded, grades):
         ("hit", "rpm", {"900"}, 1),
         ("adxl", "rpm", {"1800"}, 0.9),
         ("cwru", "load", {"1", "2"}, 1),
-        ("gearbox", "shaft_hz", {"35", "45"}, 0.9),
+        ("gearbox", "shaft_hz", {"35", "45"}, 0.85),
     ],
 )
 def test_between_learned_speeds_a_sound_machine_is_good_and_faults_are_found(

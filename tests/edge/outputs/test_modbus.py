@@ -74,10 +74,10 @@ def test_shelved_learning_and_unwatched_joints_are_counted(serve):
             "J1", state="shelved", shelved_until=until, gearbox_warning=True, acknowledged=True
         ),
         joint_status("J2", state="learning", learned=0.426, test_alarm=True),
-        joint_status("J3", state="not-monitored", not_monitored_alarm=True),
+        joint_status("J3", state="not-monitored", not_monitored_alarm=True, changed_notice=True),
     ]
     output.publish(replace(latest, joints=joints))
-    assert read(plc, 7, 6) == [1, 1, 1, 2, 1, 1]
+    assert read(plc, 7, 7) == [1, 1, 1, 2, 1, 1, 1]
     assert [read(plc, 16 * n) + read(plc, 16 * n + 10, 6) for n in (1, 2, 3)] == [
         [10, 1, 0, 0, 0, 90, 0xFFFF],
         [8, 0, 0, 1, 1, 0, 42],
