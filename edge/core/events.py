@@ -77,7 +77,7 @@ class Alarm(_Event, frozen=True, kw_only=True, tag="alarm"):
     level: Level = "alarm"
     cause: Cause | None = None
     onset: Literal["sudden", "gradual"] | None = None
-    transmitted_from: str | None = None  # a joint that shows the same change more strongly
+    transmitted_from: str | None = None  # a joint that shows the same change, sooner or more
     acknowledged: bool = False
     shelved_until: datetime | None = None
     action: Action | None = None  # if a person made this change: what they did, who and why

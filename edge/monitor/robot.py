@@ -1,5 +1,6 @@
 """What the joints of one robot tell about each other."""
 
+import math
 from collections.abc import Sequence
 
 from gearsift.edge.model.grading.votes import Symptom
@@ -17,15 +18,21 @@ def most_others_run(joint: Joint, robot: Sequence[Joint]) -> bool:
 
 def review_transmission(robot: Sequence[Joint]) -> None:
     """After any change to an alarm, as one joint's fault may explain another's."""
-    sources = {joint: found for joint in robot if joint.signal and (found := _symptoms(joint))}
-    for joint, (own, *_) in sources.items():
-        if "gearbox" in joint.state.alarms.standing and own.added_rms:
-            others = {
-                other.name: symptoms
-                for other, symptoms in sources.items()
-                if other.signal and joint.signal and other.signal.unit == joint.signal.unit
-            }
-            joint.alarms.attribute(transmitted_from=transmitting_joint(own, others))
+    ordered = sorted((joint for joint in robot if joint.signal), key=_alarmed_since)
+    sources = {joint: found for joint in ordered if (found := _symptoms(joint))}
+    for joint in (each for each in sources if each.alarms.gearbox):
+        damaged = {
+            other.name: symptoms
+            for other, symptoms in sources.items()
+            if other.signal and joint.signal and other.signal.unit == joint.signal.unit
+        }
+        joint.alarms.attribute(transmitted_from=transmitting_joint(joint.name, damaged))
+
+
+def _alarmed_since(joint: Joint) -> float:
+    """One that is being relearned had its alarm before; one just raised has no number yet."""
+    alarm = joint.alarms.gearbox
+    return (alarm.incident or math.inf) if alarm else 0
 
 
 def _symptoms(joint: Joint) -> list[Symptom]:

@@ -3,6 +3,7 @@
 import logging
 import math
 from collections.abc import Mapping, Sequence
+from itertools import product
 
 import msgspec
 
@@ -14,7 +15,7 @@ from gearsift.edge.model.grading.votes import Symptom
 from gearsift.edge.monitor.intake import Intake
 
 _STRONGER = 1.2
-_SAME_RATE = 0.03  # relative: of impacts that two sensors feel
+_SAME_RATE = 0.01  # relative: of impacts that two sensors feel
 
 log = logging.getLogger(__name__)
 
@@ -48,23 +49,29 @@ def still_shows(intake: Intake, symptom: Symptom) -> bool:
     return rms > symptom.added_rms / 2
 
 
-def transmitting_joint(own: Symptom, others: Mapping[str, Sequence[Symptom]]) -> str | None:
-    """The one whose latest symptoms show the same change most strongly, if that is not this one.
+def transmitting_joint(name: str, damaged: Mapping[str, Sequence[Symptom]]) -> str | None:
+    """The joint from which this one's symptom may come, if there is evidence of one.
 
-    Added vibration is compared, not novelty: a faint echo stands out on a quiet joint.
+    `damaged` stand in the order of their alarms, each with its alarm's symptom and then its latest.
+    Impacts at one rate come from where they showed first. Otherwise added vibration is compared,
+    not novelty: a faint echo stands out on a quiet joint.
     """
-    rivals = [
-        (other.added_rms, name)
-        for name, symptoms in others.items()
-        if _has_impacts(symptoms, own.impacts_hz)
-        for other in symptoms[:1]
-        if other.added_rms > _STRONGER * own.added_rms and other.shows_in(own)
-    ]
+    own, rivals = damaged[name][0], []
+    echoing = [other for other in damaged if _same_impacts(damaged[name], damaged[other])]
+    if echoing and echoing[0] != name:
+        return echoing[0]
+    for other, (its, *latest) in damaged.items():
+        own_impacts = own.impacts_hz and all(each.impacts_hz for each in (its, *latest))
+        stronger = its.added_rms > _STRONGER * own.added_rms > 0 and its.shows_in(own)
+        if stronger and not own_impacts and other not in echoing:
+            rivals.append((its.added_rms, other))
     return max(rivals)[1] if rivals else None
 
 
-def _has_impacts(symptoms: Sequence[Symptom], hz: float | None) -> bool:
-    """Unless both have impacts, and at rates that are no multiples of each other."""
-    rates = [each.impacts_hz for each in symptoms if each.impacts_hz]
-    ratios = [max(hz, rate) / min(hz, rate) for rate in rates] if hz else []
-    return not ratios or any(math.isclose(r, round(r), rel_tol=_SAME_RATE) for r in ratios)
+def _same_impacts(ours: Sequence[Symptom], theirs: Sequence[Symptom]) -> bool:
+    """At one rate, or at twice the other's, as a line's harmonic may be the stronger."""
+    return any(
+        math.isclose(one.impacts_hz, times * other.impacts_hz, rel_tol=_SAME_RATE)
+        for one, other, times in product(ours, theirs, (0.5, 1, 2))
+        if one.impacts_hz and other.impacts_hz
+    )

@@ -67,16 +67,21 @@ def test_only_samples_at_the_controllers_speed_count(config, bundle):
     assert [finding.part for finding in state.alarms.standing["gearbox"].findings] == ["outer"]
 
 
-def test_the_source_has_more_added_vibration_in_the_same_band_and_no_other_impacts():
-    def symptom(low_hz, change_db, added_rms, impacts_hz=None):
-        bands = (Band("x", low_hz, low_hz + 300, change_db),)
-        return Symptom(bands=bands, added_rms=added_rms, impacts_hz=impacts_hz)
+def symptom(low_hz, added_rms, impacts_hz=None):
+    bands = (Band("x", low_hz, low_hz + 300, 9),)
+    return [Symptom(bands=bands, added_rms=added_rms, impacts_hz=impacts_hz)]
 
-    joints = {
-        "source": [symptom(1000, 6, 0.3, 180)],
-        "echo": [symptom(1100, 12, 0.1, 361)],
-        "own band": [symptom(3000, 12, 0.1)],
-        "own impacts": [symptom(1100, 12, 0.1, 270)],
-    }
-    found = [suspects.transmitting_joint(each[0], joints) for each in joints.values()]
-    assert found == [None, "source", None, None]
+
+@pytest.mark.parametrize(
+    ("first", "second", "sources"),
+    [
+        (symptom(1100, 0.1), symptom(1000, 0.3), ["second", None]),
+        (symptom(1000, 0.3), symptom(3000, 0.1), [None, None]),
+        (symptom(1000, 0.1, 180), symptom(1100, 0.3, 361), [None, "first"]),
+        (symptom(1000, 0.3, 180), symptom(1100, 0.1, 270), [None, None]),
+    ],
+    ids=["stronger", "other bands", "the same impacts", "impacts of its own"],
+)
+def test_another_joint_is_named_as_the_source_only_on_evidence(first, second, sources):
+    joints = {"first": first, "second": second}
+    assert [suspects.transmitting_joint(name, joints) for name in joints] == sources
