@@ -9,6 +9,7 @@ import csv
 import io
 import logging
 import os
+import re
 import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
@@ -35,6 +36,7 @@ from gearsift.edge.model.novelty.learner import Learner
 
 DATA = Path(os.environ.get("GEARSIFT_DATA", "."))
 RIGS = ("gear", "cwru", "hit", "adxl", "gearbox")
+DISTURBANCE = re.compile("added|swapped|5 dB")  # tests that are no change of work
 FOUND = ("warning", "alarm")
 
 
@@ -323,11 +325,11 @@ def classifiers() -> Iterator[str]:
         yield f"| {name} | {column} {', '.join(values)}; {fault} | {cells} |"
 
 
-def score(rigs: Iterable[str]) -> Counter[str]:
+def score(rigs: Iterable[str], *, disturbed: bool = True) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name in rigs:
-        for (_, healthy), graded in outcomes(name).items():
-            for each in graded:
+        for (test, healthy), graded in outcomes(name).items():
+            for each in graded if disturbed or not DISTURBANCE.search(test) else ():
                 kind = "found" if each.grade in FOUND else each.grade
                 counts[f"{'healthy' if healthy else 'faulty'} {kind}"] += 1
                 counts["healthy near"] += (
@@ -400,7 +402,9 @@ def held_out() -> Iterator[str]:
     for run_to_run_db, reshaping in product((3, 4, 5), (1.0, 1.6, 2.2)):
         settings = {f"{LEVELS}.RUN_TO_RUN": run_to_run_db / DB, f"{LEVELS}.RESHAPING": reshaping}
         with changed(settings):
-            scores[run_to_run_db, reshaping] = {name: score([name]) for name in RIGS}
+            scores[run_to_run_db, reshaping] = {
+                name: score([name], disturbed=False) for name in RIGS
+            }
     yield "| Held out | Chosen on the others | Healthy graded as damage | Faults found |"
     yield "|---|---|---|---|"
     for name in RIGS:

@@ -1,7 +1,7 @@
 """A month on a simulated six-joint robot, through `gearsift run` with its default alarm settings.
 
 Every joint learns for seven days. Each shift is sampled: its cold start, its test move and two
-stretches of production. All figures are simulated. Seeds below 700 were used in development.
+stretches of production. All figures are simulated. Seeds below 900 were used in development.
 """
 
 import argparse
@@ -145,7 +145,7 @@ def table(seed: int, rate: int, sample_s: float, faults: int) -> Iterator[tuple[
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--seed", type=int, default=700, help="the first of six")
+    parser.add_argument("--seed", type=int, default=900, help="the first of six")
     parser.add_argument("--rate", type=int, default=9000)
     parser.add_argument("--sample-s", type=float, default=30, help="of each shift's production")
     parser.add_argument("--faults", type=int, default=len(_FAULTS), help="how many kinds to try")

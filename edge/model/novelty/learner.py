@@ -33,6 +33,7 @@ _WINDOWS_A_POOL = 8  # that are kept
 _FEWEST_PERIODS = 3  # in which a condition must recur, for them to be held back whole
 _FEWEST_RECURRING = 20  # windows
 _LOUDEST_PERCENTILE = 99.9
+_DILUTION = 1.5  # of a move's own lines, in pools that mix it with other moves
 _UNUSABLE = {
     Quality.BROKEN: "flat or stuck",
     Quality.OVER_RANGE: "clipped",
@@ -198,7 +199,7 @@ class Learner:
         unstated = self.kept.get(Condition()) if self._live and stops else None
         if unstated and (idle_rms := moving_rms(unstated.windows)) is not None:
             steady = {
-                key: Sample(rows[(rows["rms"] >= idle_rms) & rows["steady"]], pools)
+                key: Sample(rows[(rows["rms"] >= idle_rms) & rows["steady"]], _undiluted(pools))
                 for key, (rows, pools) in self.kept.items()
             }
             return steady, idle_rms, True, []
@@ -261,3 +262,9 @@ class Learner:
                     each.pop(rarest, None)
             self.kept[key] = self._empty
         return key
+
+
+def _undiluted(pools: Rows) -> Rows:
+    pools = pools.copy()
+    pools["lines"] = storable(_DILUTION * pools["lines"].astype(float))
+    return pools
