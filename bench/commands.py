@@ -102,8 +102,8 @@ def recording(seconds: int, axes: int = 3, subtype: str = "FLOAT", rate: int = R
         piece /= 2 * abs(piece).max()
     path = f"{seconds}s-{axes}-{subtype}-{rate}.wav"
     with soundfile.SoundFile(path, "w", rate, axes, subtype) as file:
-        for left in range(seconds * rate + 7, 0, -len(piece)):
-            file.write(piece[:left])
+        for turn, left in enumerate(range(seconds * rate + 7, 0, -len(piece))):
+            file.write(piece[:left] * (1 + turn % 7 / 500))  # exact repeats would not be judged
     return path
 
 
