@@ -190,11 +190,12 @@ class Diagnoser:
         self, path: str | os.PathLike[str], options: ReadOptions | None, rpm: float | None
     ) -> Iterator[tuple[Windows, list[Result], Float64]]:
         """As `examine`, for each batch of a recording's windows."""
+        source = source_name(path)
         verdicts: Counter[Verdict] = Counter()
         with open_windows(Path(path), options or ReadOptions(), self.signal) as (batches, notices):
             for windows in batches:
                 windows = windows.at(rpm)
-                results, signatures = self.examine(windows, source_name(path))
+                results, signatures = self.examine(windows, source)
                 verdicts.update(result.verdict for result in results)
                 yield windows, results, signatures
         if verdicts["idle"] > _MOSTLY * verdicts.total():

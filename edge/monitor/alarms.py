@@ -127,6 +127,12 @@ class AlarmMachine:
         return self._state.standing.get("gearbox")
 
     @property
+    def _has_sensor_alarm(self) -> bool:
+        """At the level `alarm`: under a warning, the joint is still judged."""
+        sensor = self._state.standing.get("sensor")
+        return sensor is not None and sensor.level == "alarm"
+
+    @property
     def grade(self) -> Grade:
         """`good` only while an alarm could be heard."""
         state, standing = self._state, self._state.standing
@@ -134,9 +140,7 @@ class AlarmMachine:
             return gearbox.level
         if not (state.judged and self.sensor_works) or state.evidence.loose.active:
             return "not-judged"
-        if "not-monitored" in standing or (
-            "sensor" in standing and standing["sensor"].level == "alarm"
-        ):
+        if "not-monitored" in standing or self._has_sensor_alarm:
             return "not-judged"
         return "changed" if "changed" in standing or state.accepting else "good"
 
@@ -152,7 +156,7 @@ class AlarmMachine:
     def shown(self, *, learning: bool) -> tuple[State, str | None]:
         """The joint's state, and its fault's class. It is calm only if an alarm could be heard."""
         standing, (verdict, label) = self._state.standing, self._verdict
-        if self._interruption or ("sensor" in standing and standing["sensor"].level == "alarm"):
+        if self._interruption or self._has_sensor_alarm:
             return "sensor-fault", None
         if verdict == "healthy" and (gearbox := standing.get("gearbox")):
             verdict, label = "fault" if gearbox.label else "unknown", gearbox.label

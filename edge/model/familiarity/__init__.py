@@ -15,8 +15,7 @@ from gearsift.edge.model.familiarity.bridges import Bridges
 from gearsift.edge.model.familiarity.marks import Marks
 from gearsift.edge.model.familiarity.noise import NoiseFloor, doubt
 from gearsift.edge.model.familiarity.resonances import Resonances
-from gearsift.edge.model.familiarity.stored import unpacked
-from gearsift.edge.model.novelty.distance import Mahalanobis
+from gearsift.edge.model.novelty.distance import Mahalanobis, unpacked
 
 _SLIGHT_NOISE = 0.1  # of the power, or about 10 dB SNR: too little to blur the rhythm
 

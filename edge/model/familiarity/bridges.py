@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from gearsift.edge.core.arrays import Float64, Int64
 from gearsift.edge.dsp.signature import DB
 from gearsift.edge.model.bundle.classifier import ClassReach
-from gearsift.edge.model.familiarity.stored import unpacked
-from gearsift.edge.model.novelty.distance import Mahalanobis
+from gearsift.edge.model.novelty.distance import Mahalanobis, unpacked
 
 _SPEED_TOLERANCE = 0.005  # relative: closer speeds are one, as readings of a speed vary by as much
 _SLIP = 0.05  # relative: by as much, a load alone slows an induction motor

@@ -6,7 +6,7 @@ import numpy as np
 
 from gearsift.edge.core.arrays import Float32, Int64
 from gearsift.edge.model.bundle.classifier import Discriminants
-from gearsift.edge.model.familiarity.stored import unpacked
+from gearsift.edge.model.novelty.distance import unpacked
 
 
 class Marks:

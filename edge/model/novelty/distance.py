@@ -37,10 +37,8 @@ class Mahalanobis:
 
     @classmethod
     def of(cls, learned: Learned) -> Self:
-        spread, centres, directions = (
-            np.frombuffer(stored, _STORED).astype(np.float64)
-            for stored in (learned.spread, learned.centres, learned.directions)
-        )
+        stored = learned.spread, learned.centres, learned.directions
+        spread, centres, directions = map(unpacked, stored)
         centres, directions = (rows.reshape(-1, len(spread)) for rows in (centres, directions))
         return cls(centres, spread, directions, learned.threshold, learned.rise_threshold)
 
@@ -76,6 +74,10 @@ class Mahalanobis:
 
 def packed(array: Float64) -> bytes:
     return array.astype(_STORED).tobytes()
+
+
+def unpacked(stored: bytes) -> Float64:
+    return np.frombuffer(stored, _STORED).astype(np.float64)
 
 
 def mean_distances(

@@ -50,9 +50,7 @@ class Sample(NamedTuple):
 
     def within(self, edges: Int64, chosen: NDArray[np.bool_]) -> "Sample":
         """The `chosen` ones of the parts that begin at the numbers `edges`."""
-        return Sample(
-            *(rows[chosen[edges.searchsorted(rows["number"], "right") - 1]] for rows in self)
-        )
+        return Sample(*(rows[chosen[parts_of(rows, edges)]] for rows in self))
 
     def fit(self, condition: Condition, layout: Signature, *, whole_periods: bool) -> Learned:
         units = self.windows["period"] if whole_periods else None
@@ -67,6 +65,11 @@ class Sample(NamedTuple):
         pools = self.pools
         lines = ceiling_of(pools["lines"].astype(float), pools["frames"]) if len(pools) else None
         return replace(learned, rpm=condition.rpm, routine=condition.routine, lines=lines)
+
+
+def parts_of(rows: Rows, edges: Int64) -> Int64:
+    """Each row's part, of those that begin at the numbers `edges`."""
+    return edges.searchsorted(rows["number"], "right") - 1
 
 
 def drawn(kept: Rows, new: Rows, most: int, rng: np.random.Generator) -> Rows:

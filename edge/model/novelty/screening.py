@@ -16,7 +16,7 @@ from gearsift.edge.model.bundle.baseline import Learned
 from gearsift.edge.model.novelty.evidence import evidence_in
 from gearsift.edge.model.novelty.expectation import Expectation
 from gearsift.edge.model.novelty.levels import CLEAR_DB, SEVERE_DB
-from gearsift.edge.model.novelty.sample import FEWEST_WINDOWS, Sample
+from gearsift.edge.model.novelty.sample import FEWEST_WINDOWS, Sample, parts_of
 
 ODD_SHARE = 0.34  # of the recordings, that may be faulty or much louder
 
@@ -81,7 +81,7 @@ class Screen:
         edges = np.append(0, edges[1:])
         kept = ~unsound(edges)
         self._samples = {key: each.within(edges, kept) for key, each in self._samples.items()}
-        return kept[edges.searchsorted(self._rows["number"], "right") - 1]
+        return kept[parts_of(self._rows, edges)]
 
     def _lasting(self, trusted: int, in_time: bool, edges: Int64) -> NDArray[np.bool_]:
         """Recordings may simply be in order of load, so there it must be well past the limit."""
@@ -104,7 +104,7 @@ class Screen:
         """Each is compared with all the others. The loudest go together, as two may be alike."""
         parts, levels = np.arange(len(edges)), np.zeros(len(edges))
         for rows, _ in self._samples.values():
-            np.maximum.at(levels, edges.searchsorted(rows["number"], "right") - 1, rows["rms"])
+            np.maximum.at(levels, parts_of(rows, edges), rows["rms"])
         most = max(int(ODD_SHARE * len(edges)), 1)
         folds = [parts % _FOLDS == fold for fold in parts[:_FOLDS]]
         folds.append(levels >= np.sort(levels)[-most])
@@ -133,9 +133,7 @@ class Screen:
             expected = expectation.at(key)
             if expected.beyond or (alike and key not in learned):
                 continue
-            parts, pool_parts = (
-                edges.searchsorted(r["number"], "right") - 1 for r in (windows, pools)
-            )
+            parts, pool_parts = (parts_of(r, edges) for r in (windows, pools))
             for part in np.unique(parts[tested[parts]]):
                 signatures, own = windows["signature"][parts == part], pools[pool_parts == part]
                 lines = own["lines"].astype(float)

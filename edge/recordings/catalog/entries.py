@@ -40,7 +40,7 @@ def list_recordings(data: Path, options: ReadOptions) -> list[Entry]:
     if not data.exists():
         raise InputError(f"{data}: no such file or folder: name a manifest or a folder of labels")
     if data.is_dir():
-        data = next((p for p in sorted(data.iterdir()) if p.name.lower() == "manifest.csv"), data)
+        data = _manifest_in(data) or data
     problems: list[str] = []
     found = (
         _from_folder(data, options) if data.is_dir() else _from_manifest(data, options, problems)
@@ -71,14 +71,17 @@ def recordings_in(path: Path, options: ReadOptions) -> list[Entry]:
     """`path` itself, or all that a manifest lists or a folder holds. Labels do not matter."""
     if not path.is_dir():
         return _listed(path, options) if lists_files(path) else [Entry(path, "", options)]
-    manifests = (each for each in sorted(path.iterdir()) if each.name.lower() == "manifest.csv")
-    listed = _listed(manifest, options) if (manifest := next(manifests, None)) else []
+    listed = _listed(manifest, options) if (manifest := _manifest_in(path)) else []
     known = {entry.path.resolve() for entry in listed}
     files = (file for file in _files(path, ()) if file.resolve() not in known)
     others = [Entry(f, "", options) for f in files if _is_recording(f) and not lists_files(f)]
     if not (listed or others):
         raise InputError(f"{path}: holds no recordings: name a folder that does, or the files")
     return listed + others
+
+
+def _manifest_in(folder: Path) -> Path | None:
+    return next((p for p in sorted(folder.iterdir()) if p.name.lower() == "manifest.csv"), None)
 
 
 def _listed(manifest: Path, options: ReadOptions) -> list[Entry]:
